@@ -1,0 +1,8 @@
+"""Choose the few rows worth labelling, and label the rest."""
+
+import lazy_loader
+
+__version__ = "0.1.0"
+
+# The public names, listed in __init__.pyi, load on first use so that the command line starts fast.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

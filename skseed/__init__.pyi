@@ -1,0 +1,31 @@
+from . import agreement as agreement
+from .estimators._cotraining import CoTrainingClassifier as CoTrainingClassifier
+from .estimators._greedy_agreement import GreedyAgreementClassifier as GreedyAgreementClassifier
+from .estimators._harvest import harvest as harvest
+from .estimators._laplacian import LaplacianLabelPropagation as LaplacianLabelPropagation
+from .estimators._pmi import PMITransformer as PMITransformer
+from .estimators._simple_bootstrapping import SimpleBootstrapping as SimpleBootstrapping
+from .estimators._smoothed import GraphSmoothedClassifier as GraphSmoothedClassifier
+from .estimators._text import text_vectorizer as text_vectorizer
+from .estimators._yarowsky import YarowskyClassifier as YarowskyClassifier
+from .evaluation._corpus import load_scipy_docstrings as load_scipy_docstrings
+from .evaluation._metrics import mean_reciprocal_rank as mean_reciprocal_rank
+from .evaluation._metrics import mean_reciprocal_rank_scorer as mean_reciprocal_rank_scorer
+from .evaluation._plots import BetaCurveDisplay as BetaCurveDisplay
+from .evaluation._plots import BootstrappingDisplay as BootstrappingDisplay
+from .evaluation._plots import LabelCurveDisplay as LabelCurveDisplay
+from .evaluation._simulation import Simulation as Simulation
+from .evaluation._simulation import simulate as simulate
+from .project._project import Project as Project
+from .selection._pool import WithPool as WithPool
+from .selection._selector import SeedSelector as SeedSelector
+from .selection._split import SeedKFold as SeedKFold
+from .selection._strategies import emr_goodness as emr_goodness
+from .selection._strategies import emr_sampling as emr_sampling
+from .selection._strategies import margin_goodness as margin_goodness
+from .selection._strategies import margin_sampling as margin_sampling
+from .selection._strategies import random_sampling as random_sampling
+from .selection._strategies import variance_goodness as variance_goodness
+from .selection._strategies import variance_sampling as variance_sampling
+
+__version__: str

@@ -1,0 +1,1 @@
+"""Estimators: they validate their input once, then call the numerics."""

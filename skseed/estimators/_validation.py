@@ -1,0 +1,26 @@
+"""Validate a feature matrix, the same way for every estimator."""
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import validate_data
+
+from skseed._typing import Data, Matrix
+
+
+def read_matrix(estimator: BaseEstimator, X: Data, *, reset: bool, copy: bool = False) -> Matrix:
+    """Return `X` as finite float64: dense, or CSR with no repeated index and no stored zero.
+
+    `X` is never changed. The result may share its memory unless `copy` is set.
+    """
+    checked = validate_data(estimator, X, reset=reset, accept_sparse="csr", dtype=np.float64)
+    if not sp.issparse(checked):
+        return np.array(checked, order="C") if copy else np.ascontiguousarray(checked)
+    # A new container, because SciPy notes on the object whether it is canonical.
+    parts = checked.data, checked.indices, checked.indptr
+    matrix = sp.csr_array(parts, shape=checked.shape, copy=copy)
+    if not (matrix.has_canonical_format and matrix.data.all()):
+        matrix = matrix if copy else matrix.copy()
+        matrix.sum_duplicates()
+        matrix.eliminate_zeros()
+    return matrix

@@ -1,0 +1,1 @@
+"""Metrics, simulated labelling and plots."""

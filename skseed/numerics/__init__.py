@@ -1,0 +1,1 @@
+"""Graphs, solves, criteria and rule counts: arrays in, arrays out."""

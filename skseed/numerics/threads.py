@@ -1,0 +1,44 @@
+"""Spread work that releases the GIL over the threads that the caller allows."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import TypeVar
+
+import joblib
+from threadpoolctl import ThreadpoolController
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+@cache
+def _executor(process: int) -> ThreadPoolExecutor:
+    """One executor for each process, since threads do not survive a fork."""
+    return ThreadPoolExecutor(joblib.cpu_count(), thread_name_prefix="skseed")
+
+
+def n_threads() -> int:
+    """Return the tightest limit on BLAS and OpenMP, which is what threadpoolctl and joblib set."""
+    limits = [library.num_threads for library in _libraries().lib_controllers]
+    return min(limits, default=1)
+
+
+def thread_map(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """Return `function` of each item, in order. `function` must not call `thread_map`."""
+    count = min(n_threads(), len(items)) if len(items) > 1 else 1
+    if count == 1:
+        return [function(item) for item in items]
+
+    def run(start: int) -> list[Result]:
+        return [function(item) for item in items[start::count]]
+
+    others = [_executor(os.getpid()).submit(run, start) for start in range(1, count)]
+    shares = [run(0), *(other.result() for other in others)]
+    return [shares[i % count][i // count] for i in range(len(items))]

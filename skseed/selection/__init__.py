@@ -1,0 +1,1 @@
+"""Choosing rows to label: the strategies, the pool, the selector and modAL."""
