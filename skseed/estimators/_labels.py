@@ -29,6 +29,17 @@ class Labels(NamedTuple):
         """Return each row's label as an object, None where it has none."""
         return np.append(self.classes.astype(object), np.array([None]))[self.codes]
 
+    def replace(self, rows: Array, labels: Array) -> "Labels":
+        """Return a copy with new `labels`, None for none, at `rows`. Classes may come and go."""
+        kept = self.known
+        kept[rows] = False
+        seeds = np.flatnonzero(kept)
+        old = Labels(self.classes, self.codes[seeds]).decode()
+        merged = read_labels(np.concatenate([old, labels]), None)
+        codes = np.full(len(self.codes), UNLABELLED)
+        codes[np.concatenate([seeds, rows])] = merged.codes
+        return Labels(merged.classes, codes)
+
 
 def read_labels(y: Any, missing_label: Any = -1, *, warn: bool = True) -> Labels:
     """Encode `y`, in which None, NaN, `pd.NA` and `missing_label` mark unlabelled rows."""

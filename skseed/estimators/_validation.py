@@ -8,12 +8,17 @@ from sklearn.utils.validation import validate_data
 from skseed._typing import Data, Matrix
 
 
+def check_matrix(estimator: BaseEstimator, X: Data, *, reset: bool) -> Matrix:
+    """Return `X` as finite float64, dense or CSR: enough for a product with it."""
+    return validate_data(estimator, X, reset=reset, accept_sparse="csr", dtype=np.float64)
+
+
 def read_matrix(estimator: BaseEstimator, X: Data, *, reset: bool, copy: bool = False) -> Matrix:
     """Return `X` as finite float64: dense, or CSR with no repeated index and no stored zero.
 
     `X` is never changed. The result may share its memory unless `copy` is set.
     """
-    checked = validate_data(estimator, X, reset=reset, accept_sparse="csr", dtype=np.float64)
+    checked = check_matrix(estimator, X, reset=reset)
     if not sp.issparse(checked):
         return np.array(checked, order="C") if copy else np.ascontiguousarray(checked)
     # A new container, because SciPy notes on the object whether it is canonical.

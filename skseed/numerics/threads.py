@@ -4,10 +4,14 @@ import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from itertools import pairwise
 from typing import TypeVar
 
 import joblib
+import numpy as np
 from threadpoolctl import ThreadpoolController
+
+from skseed._typing import Array
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -42,3 +46,18 @@ def thread_map(function: Callable[[Item], Result], items: Sequence[Item]) -> lis
     others = [_executor(os.getpid()).submit(run, start) for start in range(1, count)]
     shares = [run(0), *(other.result() for other in others)]
     return [shares[i % count][i // count] for i in range(len(items))]
+
+
+def row_ranges(indptr: Array) -> list[slice]:
+    """Split the rows of a CSR matrix into ranges of about equal work.
+
+    The split depends on the matrix alone, so sums round alike on any number of threads.
+    """
+    count = int(np.clip(2 * (indptr[-1] // 1_500_000), 1 + (indptr[-1] > 400_000), 8))
+    inner = np.searchsorted(indptr, np.arange(1, count) * (int(indptr[-1]) // count)).tolist()
+    return [slice(*ends) for ends in pairwise([0, *inner, len(indptr) - 1])]
+
+
+def unsigned(indices: Array) -> Array:
+    """View indices as unsigned, which spares compiled loops the test for a negative index."""
+    return indices.view(f"u{indices.itemsize}")

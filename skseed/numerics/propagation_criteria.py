@@ -1,0 +1,180 @@
+"""Margin and Expected Model Rotation for Laplacian label propagation.
+
+Labelling row i as class k turns that class's weights w into w + wᵢ. The angle follows from
+a = ‖w‖², b = ⟨w, wᵢ⟩ and c = ‖wᵢ‖². Only c is costly, a solve for each row; the angle grows
+with it, so an upper bound on c shows which rows could win.
+"""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import scipy.sparse as sp
+from numba import njit
+from sklearn.utils.extmath import safe_sparse_dot
+
+from skseed._typing import Array
+from skseed.numerics import propagation
+from skseed.numerics.criteria import Criterion, top_two_gap
+from skseed.numerics.propagation import Propagator, Spread, affinities, first_largest, invert
+
+#: The inner products lose about β² times the rounding error.
+MAX_EMR_BETA = 1e6
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _rotation(a: float, b: Array, c: Array, zero: float) -> Array:
+    """Return 1 − |cos|: 1 if just one of the vectors is `zero`, and 0 if both are."""
+    out = np.empty(len(b))
+    for i in range(len(b)):
+        after = a + 2 * b[i] + c[i]
+        # As sin²/(1 + |cos|), which keeps its digits when the angle is small.
+        product = a * after
+        turned = max(a * c[i] - b[i] * b[i], 0.0) / (product + abs(a + b[i]) * np.sqrt(product))
+        out[i] = turned if min(a, after) > zero else 1.0 * (max(a, after) > zero)
+    return out
+
+
+def _expectation(*columns: Array) -> Array:
+    """Average the second half of the columns with the first half as weights, or else evenly."""
+    weights, values = columns[: len(columns) // 2], columns[len(columns) // 2 :]
+    total, weight = np.zeros(len(columns[0])), np.zeros(len(columns[0]))
+    for class_weight, value in zip(weights, values, strict=True):
+        _accumulate(class_weight, value, total, weight)
+    if len(unreached := np.flatnonzero(weight == 0)):
+        total[unreached], weight[unreached] = sum(v[unreached] for v in values), len(values)
+    return total / weight
+
+
+@njit(cache=True, nogil=True)
+def _accumulate(weights: Array, values: Array, total: Array, weight: Array) -> None:
+    for i in range(len(total)):
+        total[i] += weights[i] * values[i]
+        weight[i] += weights[i]
+
+
+class Rotations:
+    """The parts of EMR that outlast a query: each row's c, and each class's bounds."""
+
+    def __init__(self, propagator: Propagator) -> None:
+        self.propagator = propagator
+        self._solved: dict[int, float] = {}
+        self._bounds: WeakKeyDictionary[Spread, Any] = WeakKeyDictionary()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.propagator,)
+
+    @cached_property
+    def _all_norms(self) -> Array:
+        """Every row's c, for few rows: the diagonal of ALA, with A = (I − αS)⁻¹."""
+        Z = self.propagator.graph.rows(np.arange(self.propagator.graph.n_rows))
+        S = safe_sparse_dot(Z, Z.T, dense_output=True)
+        A = invert(S, self.propagator.alpha)
+        return np.einsum("ij,ij->i", A - A @ S, A)
+
+    def norms(self, rows: Array) -> Array:
+        """Return c for these rows."""
+        solver, graph = self.propagator, self.propagator.graph
+        missing = np.array([row for row in rows.tolist() if row not in self._solved])
+        if graph.n_rows <= propagation.DENSE_LIMIT and not solver.dense and len(missing) > 15:
+            self._solved.update(enumerate(self._all_norms.tolist()))
+        elif len(missing) == 1:
+            self._solved[int(missing[0])] = solver.from_row(int(missing[0])).squared_norm
+        else:
+            for batch in solver.batches(len(missing)):
+                Z = graph.rows(missing[batch])
+                T = Z.toarray() if sp.issparse(Z) else Z
+                turns = solver.turn(*solver.solve(T, entrywise=False))
+                norms = 1 + np.einsum("ij,ij->i", T, turns)
+                self._solved.update(zip(missing[batch].tolist(), norms.tolist(), strict=True))
+        return np.array([self._solved[row] for row in rows.tolist()])
+
+    @cached_property
+    def _norm_bounds(self) -> Any:
+        """Bounds on c = 1 + zᵀQz: exact along known eigenvectors of G, the worst case elsewhere."""
+        solver, graph, alpha = self.propagator, self.propagator.graph, self.propagator.alpha
+
+        def q(value: float) -> float:
+            """Q's eigenvalue where G has this one. It peaks at (3α − 2)/α²."""
+            inverse = 1 / (solver.damping + alpha * (1 - value))
+            return solver.turn(inverse, inverse**2)
+
+        pairs, worst = [(1.0, graph.trivial_eigenvector)], q(0.0)
+        if alpha > 2 / 3 and graph.n_patterns > 2:
+            values, vectors = graph.leading_eigenpairs
+            pairs += zip(values.tolist(), vectors, strict=True)
+            worst = q(min([(3 * alpha - 2) / alpha**2, *values]))
+        elif alpha > 2 / 3:
+            worst = q((3 * alpha - 2) / alpha**2)
+        bounds = graph.map(lambda loops: 1 + worst * loops, graph.self_loops)
+        for value, vector in pairs:
+            change = q(value) - worst
+            bounds = graph.map(
+                lambda c, p, by: c + by * p * p, bounds, graph.project(vector), change
+            )
+        # Also c ≤ Lᵢᵢ/(1−α)², which is 0 for a row that shares no pattern.
+        most = solver.damping**-2
+        return graph.map(lambda c, s: np.minimum(c, most * (1 - s)), bounds, graph.self_loops)
+
+    def _zero(self, spread: Spread) -> float:
+        """The size that rounding gives to the squared norm of zero weights."""
+        return 1e-14 * len(spread.seeds) * max(100, (1 + self.propagator.beta) ** 1.5)
+
+    def bounds(self, spread: Spread) -> Any:
+        """Return a node vector that is at least each row's rotation of this class."""
+        if (bounds := self._bounds.get(spread)) is None:
+            graph = self.propagator.graph
+            arguments = spread.squared_norm, graph.project(spread.turn), self._norm_bounds
+            bounds = self._bounds[spread] = graph.map(_rotation, *arguments, self._zero(spread))
+        return bounds
+
+    def expected(self, spreads: Sequence[Spread], rows: Array) -> Array:
+        """Return the expected rotation of these rows."""
+        Z, c = self.propagator.graph.rows(rows), self.norms(rows)
+        turned = [_rotation(s.squared_norm, Z @ s.turn, c, self._zero(s)) for s in spreads]
+        return _expectation(*np.ascontiguousarray(affinities(Z, spreads).T), *turned)
+
+
+class _PropagationCriterion(Criterion):
+    def __init__(self, propagator: Propagator, spreads: Sequence[Spread]) -> None:
+        self._propagator, self._graph, self._spreads = propagator, propagator.graph, list(spreads)
+
+    def assume(self, row: int) -> None:
+        k = first_largest(*affinities(self._graph.rows(np.array([row])), self._spreads).T)[0]
+        self._spreads[k] += self._propagator.from_row(row)
+
+
+class Margin(_PropagationCriterion):
+    """Minus the gap between the two largest scores per seed."""
+
+    floor = -1.0
+
+    def values(self) -> Any:
+        factor = -self._propagator.alpha * self._propagator.damping
+        columns = (spread.affinity for spread in self._spreads)
+        return self._graph.by_row(self._graph.map(lambda *h: factor * top_two_gap(*h), *columns))
+
+
+class ExpectedRotation(_PropagationCriterion):
+    """The rotation of each class's weights, weighted by that class's probability."""
+
+    bounded = True
+
+    def __init__(self, rotations: Rotations, spreads: Sequence[Spread]) -> None:
+        if rotations.propagator.beta > MAX_EMR_BETA:
+            raise ValueError(
+                f"EMR needs beta <= {MAX_EMR_BETA:g}; above that, rounding would decide its picks. "
+                "Lower beta or use margin_sampling."
+            )
+        super().__init__(rotations.propagator, spreads)
+        self._rotations = rotations
+
+    def values(self) -> Any:
+        weights = [spread.affinity for spread in self._spreads]
+        bounds = [self._rotations.bounds(spread) for spread in self._spreads]
+        return self._graph.by_row(self._graph.map(_expectation, *weights, *bounds))
+
+    def exact(self, rows: Array) -> Array:
+        return self._rotations.expected(self._spreads, rows)
