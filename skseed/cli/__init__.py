@@ -1,0 +1,49 @@
+"""The ``skseed`` command. Its modules import the library inside commands, to start fast."""
+
+import logging
+import os
+import warnings
+from collections.abc import Sequence
+
+import click
+
+from skseed.cli._app import app
+from skseed.cli._output import Notes, note
+
+__all__ = ["app", "main"]
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status. A failure is one line on standard error."""
+    logger, notes = logging.getLogger("skseed"), Notes()
+    logger.setLevel(logging.INFO)
+    logger.addHandler(notes)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
+            return app.main(arguments, "skseed", standalone_mode=False) or 0
+    except click.Abort:
+        note("Interrupted.")
+        return 130
+    except Exception as error:
+        if os.environ.get("SKSEED_TRACEBACK"):
+            raise
+        note(f"Error: {_describe(error)}")
+        return getattr(error, "exit_code", 1)
+    finally:
+        logger.removeHandler(notes)
+
+
+def _describe(error: Exception) -> str:
+    match error:
+        case click.UsageError(ctx=click.Context() as context):
+            return f"{error.format_message()} See '{context.command_path} --help'."
+        case click.ClickException():
+            return error.format_message()
+        case OSError(filename=str(name), strerror=str(reason)):
+            return f"{name}: {reason}."
+        case OSError() | ValueError() | ImportError():
+            return str(error)
+        case MemoryError():
+            return "Out of memory. Use fewer rows, or a larger machine."
+    return f"{error!r}. This is a bug in skseed; set SKSEED_TRACEBACK=1 to see where."

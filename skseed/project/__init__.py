@@ -1,0 +1,1 @@
+"""Users' files, and the project that keeps their rows and answers."""
