@@ -14,7 +14,7 @@ from .evaluation._metrics import mean_reciprocal_rank_scorer as mean_reciprocal_
 from .evaluation._plots import BetaCurveDisplay as BetaCurveDisplay
 from .evaluation._plots import BootstrappingDisplay as BootstrappingDisplay
 from .evaluation._plots import LabelCurveDisplay as LabelCurveDisplay
-from .evaluation._simulation import Simulation as Simulation
+from .evaluation._results import Simulation as Simulation
 from .evaluation._simulation import simulate as simulate
 from .project._project import Project as Project
 from .selection._pool import WithPool as WithPool

@@ -23,3 +23,10 @@ def corpus():
             return [json.loads(line) for line in lines]
 
     return read
+
+
+@pytest.fixture(params=["factorised", "iterative"])
+def solver_path(request, monkeypatch):
+    """Run a test on the small-input path, and again on the path that large input takes."""
+    if request.param == "iterative":
+        monkeypatch.setattr("skseed.numerics.propagation.DENSE_LIMIT", 0)

@@ -11,7 +11,7 @@ from skseed.numerics.propagation import TIE
 from skseed.numerics.rows import EMPTY_KEY
 
 #: A row whose bound beats the best exact goodness by less than this is not solved for.
-_SLACK = 2e-8
+_SLACK = 5e-8
 
 
 class Criterion(ABC):

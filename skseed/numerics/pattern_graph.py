@@ -7,59 +7,19 @@ spectrum as G = ZᵀZ, whose size depends on the patterns alone, so all solves u
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
-from numba import njit
 from scipy.sparse.linalg import ArpackNoConvergence, LinearOperator, eigsh
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
 from skseed._typing import Array, Matrix
+from skseed.numerics import sparse_products
 from skseed.numerics.rows import RowIndex
 from skseed.numerics.threads import row_ranges, thread_map, unsigned
 
 _N_EIGENPAIRS = 16
-
-
-@njit(cache=True, nogil=True, inline="always")
-def _dot(data: Array, indices: Array, start: np.uint64, stop: np.uint64, vector: Array) -> float:
-    # Four sums, because one would wait for each addition before it could start the next.
-    one, two, three, four = np.uint64(1), np.uint64(2), np.uint64(3), np.uint64(4)
-    a = b = c = d = 0.0
-    while start + four <= stop:
-        a += data[start] * vector[indices[start]]
-        b += data[start + one] * vector[indices[start + one]]
-        c += data[start + two] * vector[indices[start + two]]
-        d += data[start + three] * vector[indices[start + three]]
-        start += four
-    for entry in range(start, stop):
-        a += data[entry] * vector[indices[entry]]
-    return (a + b) + (c + d)
-
-
-@njit(cache=True, nogil=True)
-def _project(
-    data: Array, indices: Array, indptr: Array, scale: Array, v: Array, out: Array
-) -> None:
-    for row in range(len(scale)):
-        start, stop = np.uint64(indptr[row]), np.uint64(indptr[row + 1])
-        out[row] = scale[row] * _dot(data, indices, start, stop, v)
-
-
-@njit(cache=True, nogil=True)
-def _there_and_back(data: Array, indices: Array, indptr: Array, scale: Array, V: Array) -> Array:
-    # Each row is used twice while it is in the processor's cache.
-    out = np.zeros(V.shape)
-    for k in range(len(V)):
-        vector, total = V[k], out[k]
-        for row in range(len(scale)):
-            start, stop = np.uint64(indptr[row]), np.uint64(indptr[row + 1])
-            weight = scale[row] * _dot(data, indices, start, stop, vector) * scale[row]
-            if weight != 0:
-                for entry in range(start, stop):
-                    total[indices[entry]] += weight * data[entry]
-    return out
 
 
 def inverse_root_degrees(X: Matrix, column_sums: Array) -> Array:
@@ -75,6 +35,14 @@ def scale_rows(X: Matrix, scale: Array) -> Matrix:
         return X * scale[:, None]
     data = X.data * np.repeat(scale, np.diff(X.indptr))
     return sp.csr_array((data, X.indices.copy(), X.indptr.copy()), shape=X.shape)
+
+
+class Spectrum(NamedTuple):
+    """Some eigenvalues of G, their eigenvectors as rows, and a ceiling on the other values."""
+
+    values: Array
+    vectors: Array
+    ceiling: float
 
 
 class PatternOperator(ABC):
@@ -105,6 +73,11 @@ class PatternOperator(ABC):
     def self_loops(self) -> Any:
         """The node vector of ‖z‖², the diagonal of S."""
 
+    @property
+    def two_step_loops(self) -> Any:
+        """The node vector of zᵀGz, the diagonal of S², or None where that would cost too much."""
+        return None
+
     @abstractmethod
     def rows(self, positions: Array) -> Matrix:
         """Return these rows of Z."""
@@ -132,23 +105,29 @@ class PatternOperator(ABC):
         return vector / (np.linalg.norm(vector) or 1.0)
 
     @cached_property
-    def leading_eigenpairs(self) -> tuple[Array, Array]:
-        """G's next eigenvalues, with the eigenvectors as rows; none if they are too crowded."""
-        trivial, size = self.trivial_eigenvector, self.n_patterns
+    def spectrum(self) -> Spectrum:
+        """G's leading eigenpairs, as far as they stand out, and a ceiling on the other values."""
+        values, vectors = np.ones(1), self.trivial_eigenvector[None]
+        size = self.n_patterns
+        if size <= 2 * _N_EIGENPAIRS:
+            return Spectrum(values, vectors, 1.0)
 
         def deflated(vector: Array) -> Array:
-            return self.gram(vector.reshape(1, size))[0] - trivial * (trivial @ vector)
+            # Shifted by 1, so that ARPACK's relative tolerance is an absolute one.
+            vector = vector.ravel()
+            return self.gram(vector[None])[0] + vector - (vectors @ vector * values) @ vectors
 
         operator = LinearOperator((size, size), matvec=deflated, dtype=np.float64)
-        start = np.random.default_rng(0).standard_normal(size)
+        starts = np.random.default_rng(0).standard_normal((2, size))
         try:
-            values, vectors = eigsh(
-                operator, min(_N_EIGENPAIRS, size - 1), which="LA", v0=start, tol=1e-9, maxiter=20
-            )
-        except ArpackNoConvergence:
-            return np.empty(0), np.empty((0, size))
-        # An eigenvalue of 0 may belong to the vector that was deflated.
-        return values[values > 1e-9], np.ascontiguousarray(vectors.T[values > 1e-9])
+            found, columns = eigsh(operator, _N_EIGENPAIRS, v0=starts[0], tol=1e-10, maxiter=8)
+        except ArpackNoConvergence as partial:
+            found, columns = partial.eigenvalues, partial.eigenvectors
+        new = found > 1 + 1e-6  # the others may be the vector that was deflated
+        values, vectors = np.append(values, found[new] - 1), np.vstack([vectors, columns.T[new]])
+        # A second start also sees the copies of a repeated eigenvalue that the first one missed.
+        top = eigsh(operator, 1, v0=starts[1], ncv=32, tol=5e-3, return_eigenvectors=False)[0]
+        return Spectrum(values, vectors, min(1.0, 1.005 * top - 1))
 
 
 class PatternGraph(PatternOperator):
@@ -164,12 +143,12 @@ class PatternGraph(PatternOperator):
         self.n_rows = X.shape[0]
         self.column_sums = X.T @ np.ones(self.n_rows) if column_sums is None else column_sums
         # Merging copies the distinct rows, which pays only when many repeat.
-        self._node, copies = None, np.ones(1)
+        self._node, self._copies = None, np.ones(1)
         if index is not None and len(index.distinct) < 0.7 * len(index):
-            X, self._node, copies = X[index.firsts], index.groups, np.bincount(index.groups)
+            X, self._node, self._copies = X[index.firsts], index.groups, np.bincount(index.groups)
         self._X, self.n_entries = X, X.size
         self._scale = inverse_root_degrees(X, self.column_sums)
-        self._gram_scale = self._scale * np.sqrt(copies)
+        self._gram_scale = self._scale * np.sqrt(self._copies)
         self._ranges = row_ranges(X.indptr) if sp.issparse(X) else []
 
     def _parts(self, rows: slice) -> tuple[Array, Array, Array]:
@@ -181,7 +160,8 @@ class PatternGraph(PatternOperator):
         if not self._ranges:
             return (V @ self._X.T * scale * scale) @ self._X
         total, *others = thread_map(
-            lambda rows: _there_and_back(*self._parts(rows), scale[rows], V), self._ranges
+            lambda rows: sparse_products.there_and_back(*self._parts(rows), scale[rows], V),
+            self._ranges,
         )
         for other in others:
             total += other
@@ -197,7 +177,9 @@ class PatternGraph(PatternOperator):
             return self._scale * (self._X @ vector)
         out = np.empty(len(self._scale))
         thread_map(
-            lambda rows: _project(*self._parts(rows), self._scale[rows], vector, out[rows]),
+            lambda rows: sparse_products.project(
+                *self._parts(rows), self._scale[rows], vector, out[rows]
+            ),
             self._ranges,
         )
         return out
@@ -205,6 +187,20 @@ class PatternGraph(PatternOperator):
     @cached_property
     def self_loops(self) -> Array:
         return row_norms(scale_rows(self._X, self._scale), squared=True)
+
+    @cached_property
+    def two_step_loops(self) -> Array | None:
+        X = self._X
+        if not self._ranges or np.sum(np.diff(X.indptr) ** 2.0) > 2000 * X.nnz:
+            return None
+        Z = scale_rows(X, self._gram_scale)
+        parts, T = (Z.data, unsigned(Z.indices), unsigned(Z.indptr)), Z.tocsc()
+
+        def share(columns: slice) -> Array:
+            by_column = T.data, T.indices, T.indptr[columns.start : columns.stop + 1]
+            return sparse_products.gram_forms(*parts, by_column, self.n_patterns)
+
+        return sum(thread_map(share, row_ranges(T.indptr))) / self._copies
 
     def rows(self, positions: Array) -> Matrix:
         nodes = positions if self._node is None else self._node[positions]

@@ -17,7 +17,7 @@ from sklearn.utils import gen_batches
 from skseed._typing import Array, Matrix
 from skseed.numerics.cache import Cache
 from skseed.numerics.pattern_graph import PatternOperator
-from skseed.numerics.solvers import solve_twice
+from skseed.numerics.solvers import solve_roughly, solve_twice
 
 #: A side of X up to this long may be factorised densely.
 DENSE_LIMIT = 2048
@@ -73,22 +73,32 @@ class Propagator:
         self.alpha, self.damping = self.beta / (1 + self.beta), 1 / (1 + self.beta)
         size = graph.n_patterns
         # Factorising pays when it costs a few passes over X, or when iterations would be many.
-        cheap = size**2 <= max(2**16, 4 * graph.n_entries) or beta > 2
+        cheap = size**2 <= max(2**16, 4 * graph.n_entries) or beta > 0.5
         self.dense = size <= DENSE_LIMIT and cheap
         self._inverse = invert(graph.gram_matrix, self.alpha) if self.dense else None
+        # Aim at rounding level where that costs little.
+        self._accuracy = 1e-7 if graph.n_entries > 200_000 else 1e-12
         # The row that a query solved for is usually the one taught next.
         self._recent = Cache(4)
 
-    def solve(self, T: Array, *, entrywise: bool = True) -> tuple[Array, Array]:
+    def solve(self, T: Array) -> tuple[Array, Array]:
         """Return Mt and M²t for each row t of `T`."""
         if self._inverse is not None:
             once = T @ self._inverse
             return once, once @ self._inverse
-        # Aim at 1e-7, and at rounding level where that costs little. The last correction gains a
-        # factor α, and Q loses two factors 1 − α.
-        accuracy = 1e-7 if self.graph.n_entries > 200_000 else 1e-12
-        tol = min(1e-4, accuracy * self.damping**2 / self.alpha)
-        return solve_twice(self.graph.gram, self.alpha, T, tol, entrywise=entrywise)
+        # The solver's last correction gains a factor α, and Q loses two factors 1 − α.
+        tol = min(1e-4, self._accuracy * self.damping**2 / self.alpha)
+        return solve_twice(self.graph.gram, self.alpha, T, tol)
+
+    def turn_forms(self, T: Array) -> Array:
+        """Return tᵀQt for each row t of `T`."""
+        if self._inverse is not None:
+            once = T @ self._inverse
+        else:
+            # The errors of tᵀMt and ‖Mt‖² are of second order in the residual.
+            tol = 0.1 * np.sqrt(self._accuracy) * self.damping**3
+            once = solve_roughly(self.graph.gram, self.alpha, T, tol)
+        return np.einsum("ij,ij->i", self.turn(T, once), once)
 
     def batches(self, count: int) -> list[slice]:
         """Split `count` solves into batches whose vectors take little memory beside X."""

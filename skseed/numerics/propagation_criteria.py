@@ -6,7 +6,7 @@ with it, so an upper bound on c shows which rows could win.
 """
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -55,6 +55,18 @@ def _accumulate(weights: Array, values: Array, total: Array, weight: Array) -> N
         weight[i] += weights[i]
 
 
+def _eigenvalue_of_q(alpha: float, value: Any) -> Any:
+    """Return Q's eigenvalue where G has this one. It peaks at (3α − 2)/α²."""
+    return (2 * alpha - 1 - alpha**2 * value) / (1 - alpha * value) ** 2
+
+
+def _jensen_bound(alpha: float, loops: Array, two_step_loops: Array, trivial: Array) -> Array:
+    """Bound c by Q's eigenvalue at each row's mean eigenvalue of G, as it is concave for α ≤ ¾."""
+    rest = np.maximum(loops - trivial, 1e-300)
+    mean = np.clip(two_step_loops - trivial, 0, rest) / rest
+    return 1 - trivial + rest * _eigenvalue_of_q(alpha, mean)
+
+
 class Rotations:
     """The parts of EMR that outlast a query: each row's c, and each class's bounds."""
 
@@ -86,37 +98,29 @@ class Rotations:
             for batch in solver.batches(len(missing)):
                 Z = graph.rows(missing[batch])
                 T = Z.toarray() if sp.issparse(Z) else Z
-                turns = solver.turn(*solver.solve(T, entrywise=False))
-                norms = 1 + np.einsum("ij,ij->i", T, turns)
+                norms = 1 + solver.turn_forms(T)
                 self._solved.update(zip(missing[batch].tolist(), norms.tolist(), strict=True))
         return np.array([self._solved[row] for row in rows.tolist()])
 
     @cached_property
     def _norm_bounds(self) -> Any:
         """Bounds on c = 1 + zᵀQz: exact along known eigenvectors of G, the worst case elsewhere."""
-        solver, graph, alpha = self.propagator, self.propagator.graph, self.propagator.alpha
-
-        def q(value: float) -> float:
-            """Q's eigenvalue where G has this one. It peaks at (3α − 2)/α²."""
-            inverse = 1 / (solver.damping + alpha * (1 - value))
-            return solver.turn(inverse, inverse**2)
-
-        pairs, worst = [(1.0, graph.trivial_eigenvector)], q(0.0)
-        if alpha > 2 / 3 and graph.n_patterns > 2:
-            values, vectors = graph.leading_eigenpairs
-            pairs += zip(values.tolist(), vectors, strict=True)
-            worst = q(min([(3 * alpha - 2) / alpha**2, *values]))
-        elif alpha > 2 / 3:
-            worst = q((3 * alpha - 2) / alpha**2)
-        bounds = graph.map(lambda loops: 1 + worst * loops, graph.self_loops)
-        for value, vector in pairs:
-            change = q(value) - worst
-            bounds = graph.map(
-                lambda c, p, by: c + by * p * p, bounds, graph.project(vector), change
-            )
+        graph, alpha = self.propagator.graph, self.propagator.alpha
+        q = partial(_eigenvalue_of_q, alpha)
+        trivial = graph.project(graph.trivial_eigenvector)
+        if 0.1 < alpha <= 0.75 and graph.two_step_loops is not None:
+            # Near β = 1, q(0) vanishes and the rows differ only in what the worst case leaves out.
+            bounds = _jensen_bound(alpha, graph.self_loops, graph.two_step_loops, trivial**2)
+        elif alpha <= 2 / 3:
+            bounds = 1 + q(0.0) * graph.self_loops + (q(1.0) - q(0.0)) * trivial**2
+        else:
+            values, vectors, ceiling = graph.spectrum
+            worst = q(min((3 * alpha - 2) / alpha**2, ceiling))
+            bounds = 1 + worst * graph.self_loops
+            for value, vector in zip(values, vectors, strict=True):
+                bounds = bounds + (q(value) - worst) * graph.project(vector) ** 2
         # Also c ≤ Lᵢᵢ/(1−α)², which is 0 for a row that shares no pattern.
-        most = solver.damping**-2
-        return graph.map(lambda c, s: np.minimum(c, most * (1 - s)), bounds, graph.self_loops)
+        return graph.map(np.minimum, bounds, (1 - graph.self_loops) / (1 - alpha) ** 2)
 
     def _zero(self, spread: Spread) -> float:
         """The size that rounding gives to the squared norm of zero weights."""

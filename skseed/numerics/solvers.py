@@ -9,6 +9,8 @@ from sklearn.exceptions import ConvergenceWarning
 
 from skseed._typing import Array
 
+Gram = Callable[[Array], Array]
+
 MAX_ITERATIONS = 10_000
 #: Below this the squared residual would underflow.
 _TINY = 1e-140
@@ -46,16 +48,11 @@ def _step(
     return unsettled == 0 if entrywise else new_rr <= tol * tol * tt
 
 
-def solve_twice(
-    gram: Callable[[Array], Array], alpha: float, T: Array, tol: float, *, entrywise: bool
+def _iterate(
+    gram: Gram, alpha: float, T: Array, tol: float, entrywise: bool
 ) -> tuple[Array, Array]:
-    """Return Mt and M²t, with M = (I − αG)⁻¹, for each non-negative row t of `T`.
-
-    If `entrywise`, the residual must be small beside every entry of the solution. Entries far
-    from the seeds are tiny, yet their ratios are the probabilities there.
-    """
     vectors = np.zeros((len(T), 5, T.shape[1]))
-    x, r, p, dx, _ = vectors.transpose(1, 0, 2)
+    r, p = vectors[:, 1], vectors[:, 2]
     r[:] = p[:] = T
     scalars = np.zeros((len(T), 4))
     scalars[:, 1], scalars[:, 2:] = 1, np.einsum("ij,ij->i", T, T)[:, None]
@@ -74,6 +71,21 @@ def solve_twice(
             ConvergenceWarning,
             stacklevel=2,
         )
+    return vectors.transpose(1, 0, 2), scalars[:, :1]
+
+
+def solve_roughly(gram: Gram, alpha: float, T: Array, tol: float) -> Array:
+    """Return Mt, with M = (I − αG)⁻¹, for each row t of `T`, to a residual of `tol`·‖t‖."""
+    return _iterate(gram, alpha, T, tol, False)[0][0]
+
+
+def solve_twice(gram: Gram, alpha: float, T: Array, tol: float) -> tuple[Array, Array]:
+    """Return Mt and M²t for each non-negative row t of `T`.
+
+    The residual must be small beside every entry of the solution: entries far from the seeds are
+    tiny, yet their ratios are the probabilities there.
+    """
+    (x, r, _, dx, _), x0 = _iterate(gram, alpha, T, tol, True)
     # M is near I, so the residual is a free estimate of what is still missing.
     once = np.maximum(x + r, 0)
-    return once, scalars[:, :1] * once - dx + r
+    return once, x0 * once - dx + r

@@ -73,7 +73,9 @@ def _init(original: Function, self: Any, *arguments: Any, **options: Any) -> Non
 
 
 def _fit_to_known(original: Function, self: Any, bootstrap: bool = False, **options: Any) -> Any:
-    """modAL can resample only arrays."""
+    """modAL can resample only arrays, and scikit-learn cannot split a pandas array."""
+    if isinstance(self.X_training, ExtensionArray):
+        self.X_training = list(self.X_training)
     known = self.X_training, self.y_training
     if not bootstrap or not any(isinstance(data, (list, *_PANDAS)) for data in known):
         return original(self, bootstrap, **options)
@@ -110,6 +112,14 @@ def _vote_proba(original: Function, self: Any, X: Data, **options: Any) -> Array
     return original(self, as_objects(as_rows(X)) if isinstance(X, list) else X, **options)
 
 
+def _query(original: Function, self: Any, X_pool: Data, *arguments: Any, **options: Any) -> Any:
+    """modAL's committee strategies take no list."""
+    if not isinstance(X_pool, list):
+        return original(self, X_pool, *arguments, **options)
+    positions, rows, *rest = original(self, as_objects(as_rows(X_pool)), *arguments, **options)
+    return positions, rows.tolist() if isinstance(rows, np.ndarray) else rows, *rest
+
+
 def _works(probe: Callable[[], Any]) -> bool:
     try:
         with warnings.catch_warnings():
@@ -141,6 +151,9 @@ def repair(modal: ModuleType) -> list[str]:
     def learner() -> Any:
         return modal.ActiveLearner(DummyClassifier(), X_training=X.tolist(), y_training=y)
 
+    def committee() -> Any:
+        return modal.Committee([learner()])
+
     def forgets_refused_rows() -> bool:
         taught = learner()
         return not _works(lambda: taught.teach(X, y, unknown=1)) and len(taught.y_training) == 2
@@ -159,13 +172,9 @@ def repair(modal: ModuleType) -> list[str]:
         (data, "drop_rows", _drop_rows, lambda: data.drop_rows(series, [0])),
         (modal.ActiveLearner, "__init__", _init, lambda: learner().get_params()),
         (modal.ActiveLearner, "_fit_to_known", _fit_to_known, resamples_lists),
-        (modal.Committee, "vote", _vote, lambda: modal.Committee([learner()]).vote(X)),
-        (
-            modal.Committee,
-            "vote_proba",
-            _vote_proba,
-            lambda: modal.Committee([learner()]).vote_proba([[0]]),
-        ),
+        (modal.Committee, "vote", _vote, lambda: committee().vote(X)),
+        (modal.Committee, "vote_proba", _vote_proba, lambda: committee().vote_proba([[0]])),
+        (modal.Committee, "query", _query, lambda: committee().query([[0], [1]])),
     ]
     applied = []
     for owner, name, repaired, probe in repairs:
