@@ -89,6 +89,10 @@ class GraphClassifier(PartlyLabelledMixin, BaseEstimator, metaclass=ABCMeta):
         """Return what `predict_proba` gives for these rows of `X_`."""
         return self._proba(self.X_[rows])
 
+    def _predict_fitted(self, rows: Array) -> Array:
+        """Return the index of the class that `predict` gives these rows of `X_`."""
+        return self._proba_of_fitted(rows).argmax(axis=1)
+
     def _predicted_codes(self) -> Array:
         """Return the index of each fitted row's likeliest class."""
         return first_largest(*self.label_distributions_.T)

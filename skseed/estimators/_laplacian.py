@@ -161,8 +161,11 @@ class LaplacianLabelPropagation(GraphClassifier):
 
     def _predicted_codes(self) -> Array:
         codes, seeds = self._over_classes(first_largest), np.flatnonzero(self._labels.known)
-        codes[seeds] = self._per_seed(seeds).argmax(axis=1)
+        codes[seeds] = normalise(self._per_seed(seeds)).argmax(axis=1)
         return codes
+
+    def _predict_fitted(self, rows: Array) -> Array:
+        return self._over_classes(first_largest)[rows]
 
     def _proba_of_fitted(self, rows: Array) -> Array:
         return normalise(self._fitted_affinities(rows))

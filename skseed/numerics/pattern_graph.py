@@ -159,9 +159,19 @@ class PatternGraph(PatternOperator):
         scale = self._gram_scale
         if not self._ranges:
             return (V @ self._X.T * scale * scale) @ self._X
+        out, fours = np.empty_like(V), len(V) - len(V) % 4
+        for k in range(0, fours, 4):
+            columns = np.ascontiguousarray(V[k : k + 4].T)
+            out[k : k + 4] = self._sum_over_ranges(
+                sparse_products.there_and_back_by_four, columns
+            ).T
+        for k in range(fours, len(V)):
+            out[k] = self._sum_over_ranges(sparse_products.there_and_back, V[k])
+        return out
+
+    def _sum_over_ranges(self, kernel: Callable[..., Array], V: Array) -> Array:
         total, *others = thread_map(
-            lambda rows: sparse_products.there_and_back(*self._parts(rows), scale[rows], V),
-            self._ranges,
+            lambda rows: kernel(*self._parts(rows), self._gram_scale[rows], V), self._ranges
         )
         for other in others:
             total += other

@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 from numba import njit
 from scipy.linalg import cho_factor, cho_solve
 from sklearn.utils import gen_batches
@@ -102,7 +103,7 @@ class Propagator:
 
     def batches(self, count: int) -> list[slice]:
         """Split `count` solves into batches whose vectors take little memory beside X."""
-        size = max(1, min(self.graph.n_entries // 8, 2**21) // self.graph.n_patterns)
+        size = 4 * max(1, min(self.graph.n_entries // 32, 2**19) // self.graph.n_patterns)
         return list(gen_batches(count, max(size, 32 * self.dense))) if count else []
 
     def _spread(self, seed_sets: Sequence[Array]) -> list[Spread]:
@@ -154,9 +155,19 @@ def seeds_by_class(codes: Array, n_classes: int) -> list[Array]:
     return [seeds[start:stop] for start, stop in zip([0, *ends], ends, strict=False)]
 
 
+def products(Z: Matrix, vectors: Sequence[Array]) -> Array:
+    """Return Zv for each vector, as rows, reading only the entries that `Z` needs."""
+    if not sp.issparse(Z):
+        return np.array(vectors) @ Z.T
+    used, columns = np.unique(Z.indices, return_inverse=True)
+    narrow = sp.csr_array((Z.data, columns, Z.indptr), shape=(Z.shape[0], len(used)))
+    return np.ascontiguousarray((narrow @ np.array([vector[used] for vector in vectors]).T).T)
+
+
 def affinities(Z: Matrix, spreads: Sequence[Spread]) -> Array:
-    """Return `Spread.affinity` for any rows `Z`, a column for each class."""
-    return np.column_stack([Z @ spread.weights / len(spread.seeds) for spread in spreads])
+    """Return each class's `Spread.affinity` for any rows `Z`."""
+    counts = np.array([[len(spread.seeds)] for spread in spreads])
+    return products(Z, [spread.weights for spread in spreads]) / counts
 
 
 @njit(cache=True, nogil=True)

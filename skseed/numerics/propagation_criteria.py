@@ -18,7 +18,14 @@ from sklearn.utils.extmath import safe_sparse_dot
 from skseed._typing import Array
 from skseed.numerics import propagation
 from skseed.numerics.criteria import Criterion, top_two_gap
-from skseed.numerics.propagation import Propagator, Spread, affinities, first_largest, invert
+from skseed.numerics.propagation import (
+    Propagator,
+    Spread,
+    affinities,
+    first_largest,
+    invert,
+    products,
+)
 
 #: The inner products lose about β² times the rounding error.
 MAX_EMR_BETA = 1e6
@@ -137,8 +144,9 @@ class Rotations:
     def expected(self, spreads: Sequence[Spread], rows: Array) -> Array:
         """Return the expected rotation of these rows."""
         Z, c = self.propagator.graph.rows(rows), self.norms(rows)
-        turned = [_rotation(s.squared_norm, Z @ s.turn, c, self._zero(s)) for s in spreads]
-        return _expectation(*np.ascontiguousarray(affinities(Z, spreads).T), *turned)
+        pairs = zip(spreads, products(Z, [spread.turn for spread in spreads]), strict=True)
+        turned = [_rotation(spread.squared_norm, b, c, self._zero(spread)) for spread, b in pairs]
+        return _expectation(*affinities(Z, spreads), *turned)
 
 
 class _PropagationCriterion(Criterion):
@@ -146,7 +154,7 @@ class _PropagationCriterion(Criterion):
         self._propagator, self._graph, self._spreads = propagator, propagator.graph, list(spreads)
 
     def assume(self, row: int) -> None:
-        k = first_largest(*affinities(self._graph.rows(np.array([row])), self._spreads).T)[0]
+        k = first_largest(*affinities(self._graph.rows(np.array([row])), self._spreads))[0]
         self._spreads[k] += self._propagator.from_row(row)
 
 

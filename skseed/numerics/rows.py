@@ -21,11 +21,9 @@ _ROUNDING = 1e-6
 def _entry_key(column: np.uint64, bits: np.uint64) -> np.uint64:
     # Without its last 16 bits a value nearly always survives another order of arithmetic.
     rounded = (bits + np.uint64(1 << 15)) >> np.uint64(16)
-    if rounded << np.uint64(17) == 0:
-        return np.uint64(0)
     key = (rounded + column * np.uint64(0x9E3779B97F4A7C15)) * np.uint64(0xBF58476D1CE4E5B9)
     key = (key ^ (key >> np.uint64(32))) * np.uint64(0x94D049BB133111EB)
-    return key ^ (key >> np.uint64(29))
+    return (key ^ (key >> np.uint64(29))) if rounded << np.uint64(17) else np.uint64(0)
 
 
 @njit(cache=True, nogil=True)
@@ -36,11 +34,12 @@ def _sparse_keys(bits: Array, indices: Array, indptr: Array, width: int, keys: A
     for row in range(len(keys)):
         key = np.uint64(0)
         for entry in range(indptr[row], indptr[row + 1]):
-            column = indices[entry]
-            repeated |= last_row[column] == row
-            last_row[column] = row
-            key += _entry_key(np.uint64(column), bits[entry])
+            key += _entry_key(np.uint64(indices[entry]), bits[entry])
         keys[row] = key
+        # Apart from the loop above, which can then use vector instructions.
+        for entry in range(indptr[row], indptr[row + 1]):
+            repeated |= last_row[indices[entry]] == row
+            last_row[indices[entry]] = row
     return repeated
 
 

@@ -31,17 +31,37 @@ def project(data: Array, indices: Array, indptr: Array, scale: Array, v: Array, 
 
 
 @njit(cache=True, nogil=True)
-def there_and_back(data: Array, indices: Array, indptr: Array, scale: Array, V: Array) -> Array:
-    """Return ZᵀZv for each row v of `V`, using each row of Z twice while it is in the cache."""
+def there_and_back(data: Array, indices: Array, indptr: Array, scale: Array, v: Array) -> Array:
+    """Return ZᵀZv, using each row of Z twice while it is in the processor's cache."""
+    out = np.zeros(len(v))
+    for row in range(len(scale)):
+        start, stop = np.uint64(indptr[row]), np.uint64(indptr[row + 1])
+        weight = scale[row] * _dot(data, indices, start, stop, v) * scale[row]
+        if weight != 0:
+            for entry in range(start, stop):
+                out[indices[entry]] += weight * data[entry]
+    return out
+
+
+@njit(cache=True, nogil=True)
+def there_and_back_by_four(
+    data: Array, indices: Array, indptr: Array, scale: Array, V: Array
+) -> Array:
+    """Return ZᵀZV for exactly four columns, which costs as much as two one by one."""
     out = np.zeros(V.shape)
-    for k in range(len(V)):
-        vector, total = V[k], out[k]
-        for row in range(len(scale)):
-            start, stop = np.uint64(indptr[row]), np.uint64(indptr[row + 1])
-            weight = scale[row] * _dot(data, indices, start, stop, vector) * scale[row]
-            if weight != 0:
-                for entry in range(start, stop):
-                    total[indices[entry]] += weight * data[entry]
+    for row in range(len(scale)):
+        a = b = c = d = 0.0
+        for entry in range(indptr[row], indptr[row + 1]):
+            x, j = data[entry], indices[entry]
+            a, b, c, d = a + x * V[j, 0], b + x * V[j, 1], c + x * V[j, 2], d + x * V[j, 3]
+        s = scale[row]
+        a, b, c, d = s * a * s, s * b * s, s * c * s, s * d * s
+        for entry in range(indptr[row], indptr[row + 1]):
+            x, j = data[entry], indices[entry]
+            out[j, 0] += x * a
+            out[j, 1] += x * b
+            out[j, 2] += x * c
+            out[j, 3] += x * d
     return out
 
 

@@ -3,7 +3,7 @@
 import copy
 import io
 import pickle
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from functools import cached_property
 from types import FunctionType, MethodType
 from typing import Any, Self
@@ -22,7 +22,7 @@ from skseed.estimators._base import GraphClassifier
 from skseed.estimators._labels import Labels
 from skseed.numerics.cache import Cache
 from skseed.numerics.rows import NearRows, RowIndex
-from skseed.selection._data import as_matrix, is_matrix, n_rows, row_keys, snapshot, take
+from skseed.selection._data import as_matrix, is_matrix, row_keys, snapshot, take
 
 #: Room for a vectoriser and a graph on each of several folds, or on two very large pools.
 CACHE_SIZE = 24
@@ -262,25 +262,35 @@ class PoolFit:
         return names
 
     def predict_proba(self, X: Data) -> Array:
-        """Return the probabilities of any rows, without transforming the pool's own again."""
-        X = self.pool.align(X)
-        if not isinstance(self.final, GraphClassifier) or not n_rows(X):
-            return self.estimator.predict_proba(X)
-        rows = self.pool.index.find(row_keys(X))
-        new = np.flatnonzero(rows < 0)
-        if not len(new):
-            return self.final._proba_of_fitted(rows)
-        proba = np.empty((len(rows), len(self.classes)))
-        proba[new] = self.estimator.predict_proba(X if len(new) == len(rows) else take(X, new))
-        if len(new) < len(rows):
-            proba[rows >= 0] = self.final._proba_of_fitted(rows[rows >= 0])
-        return proba
+        if not isinstance(self.final, GraphClassifier):
+            return self.estimator.predict_proba(self.pool.align(X))
+        return self._look_up(X, self.final._proba_of_fitted, self.estimator.predict_proba)
 
     def predict(self, X: Data) -> Array:
-        if isinstance(self.final, GraphClassifier):
-            return self.classes[self.predict_proba(X).argmax(axis=1)]
-        predicted = self.estimator.predict(self.pool.align(X))
-        return self.classes[predicted] if self._coded else predicted
+        if not isinstance(self.final, GraphClassifier):
+            predicted = self.estimator.predict(self.pool.align(X))
+            return self.classes[predicted] if self._coded else predicted
+
+        def predict_codes(new: Data) -> Array:
+            return self.estimator.predict_proba(new).argmax(axis=1)
+
+        return self.classes.take(self._look_up(X, self.final._predict_fitted, predict_codes))
+
+    def _look_up(
+        self, X: Data, for_fitted: Callable[[Array], Array], for_new: Callable[[Data], Array]
+    ) -> Array:
+        """Answer for any rows, without transforming the pool's own again."""
+        X = self.pool.align(X)
+        rows = self.pool.index.find(row_keys(X))
+        new = np.flatnonzero(rows < 0)
+        if len(new) == len(rows):
+            return for_new(X)
+        if not len(new):
+            return for_fitted(rows)
+        answers = for_new(take(X, new))
+        merged = np.empty((len(rows), *answers.shape[1:]), answers.dtype)
+        merged[new], merged[rows >= 0] = answers, for_fitted(rows[rows >= 0])
+        return merged
 
     def pool_proba(self) -> Array:
         """Return the probabilities of the pool's rows, as nodes of the graph where there is one."""
