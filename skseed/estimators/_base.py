@@ -12,8 +12,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from skseed._typing import Array, Data, Matrix
 from skseed.estimators._labels import Labels, PartlyLabelledMixin, read_seeds
-from skseed.estimators._validation import check_matrix, read_matrix
+from skseed.estimators._validation import check_matrix, is_dask, read_matrix
 from skseed.numerics.criteria import Criterion
+from skseed.numerics.memory import require_memory
 from skseed.numerics.propagation import first_largest
 from skseed.numerics.rows import RowIndex, matrix_keys
 
@@ -97,6 +98,10 @@ class GraphClassifier(PartlyLabelledMixin, BaseEstimator, metaclass=ABCMeta):
         """Return the index of each fitted row's likeliest class."""
         return first_largest(*self.label_distributions_.T)
 
+    def _bytes_per_class(self) -> int:
+        """Return about how much memory each class takes: some row and pattern vectors."""
+        return 16 * sum(self.X_.shape)
+
     def _read_rows(self, X: Data, shared: bool) -> None:
         self.X_ = read_matrix(self, X, reset=True, copy=not shared)
         self._index = RowIndex(matrix_keys(self.X_))
@@ -120,6 +125,11 @@ class GraphClassifier(PartlyLabelledMixin, BaseEstimator, metaclass=ABCMeta):
             vars(new).pop(name, None)
             if name in vars(source):
                 setattr(new, name, getattr(source, name))
+        require_memory(
+            len(labels.classes) * new._bytes_per_class(),
+            f"Learning {len(labels.classes):,} classes",
+            "Check that y holds classes and not identifiers, or use fewer rows or features.",
+        )
         new.classes_, new._labels = labels.classes, labels
         usable = previous is not None and previous.graph_ is new.graph_
         new._learn(labels, previous if usable else None)
@@ -164,7 +174,10 @@ class GraphClassifier(PartlyLabelledMixin, BaseEstimator, metaclass=ABCMeta):
             Probabilities in the order of `classes_`; uniform for a row that lacks evidence.
         """
         check_is_fitted(self)
-        return self._proba(self._check_rows(X))
+        X = self._check_rows(X)
+        size = 8 * X.shape[0] * len(self.classes_)
+        require_memory(size, f"Predicting {X.shape[0]:,} rows", "Predict them in batches.")
+        return self._proba(X)
 
     def predict(self, X: Data) -> Array:
         """Return the likeliest class of each row.
@@ -179,7 +192,9 @@ class GraphClassifier(PartlyLabelledMixin, BaseEstimator, metaclass=ABCMeta):
         ndarray of shape (n_samples,)
             Classes; the first of `classes_` among equally likely ones.
         """
-        codes = self.predict_proba(X).argmax(axis=1)
+        codes: Any = self.predict_proba(X).argmax(axis=1)
+        if is_dask(codes):
+            return codes.map_blocks(self.classes_.take, meta=self.classes_[:0])
         return self.classes_[codes]
 
     def lacks_evidence(self, X: Data) -> Array:

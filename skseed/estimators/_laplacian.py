@@ -5,12 +5,13 @@ from typing import Any, Self
 
 import numpy as np
 import scipy.sparse as sp
-from sklearn.utils import Tags
+from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted
 
 from skseed._typing import Array, Data, Matrix
 from skseed.estimators._base import GraphClassifier
 from skseed.estimators._labels import Labels
+from skseed.estimators._validation import canonical, is_dask
 from skseed.numerics.criteria import Criterion
 from skseed.numerics.pattern_graph import PatternGraph, PatternOperator
 from skseed.numerics.propagation import (
@@ -29,7 +30,7 @@ class LaplacianLabelPropagation(GraphClassifier):
 
     The scores are ``(I + beta * L)⁻¹ y``, where ``L`` is the normalised Laplacian of the graph
     ``X Xᵀ`` [1]_. That graph is never formed: time and memory follow the non-zeros of `X`, which
-    must not be negative.
+    must not be negative. `X` may also be a Dask array of row blocks, which stay on the workers.
 
     Parameters
     ----------
@@ -85,6 +86,7 @@ class LaplacianLabelPropagation(GraphClassifier):
     _criteria = ("emr", "margin")
 
     graph_: PatternOperator
+    n_features_in_: int
     _rotations: Rotations
     _spreads: list[Spread]
 
@@ -97,8 +99,53 @@ class LaplacianLabelPropagation(GraphClassifier):
         if isinstance(beta, bool) or not isinstance(beta, Real) or not 0 < float(beta) < np.inf:
             raise ValueError(f"beta must be a positive, finite number such as 0.01, not {beta!r}.")
 
+    def _read_rows(self, X: Data, shared: bool) -> None:
+        if is_dask(X):
+            self.X_, self.n_features_in_ = X, X.shape[-1]
+            for name in ("_index", "feature_names_in_"):
+                vars(self).pop(name, None)
+        else:
+            super()._read_rows(X, shared)
+
     def _make_graph(self) -> PatternOperator:
+        if is_dask(self.X_):
+            from skseed.numerics.dask_graph import DaskGraph
+
+            return DaskGraph(self._checked_blocks(self.X_))
         return PatternGraph(_refuse_negative(self.X_), self._index)
+
+    def _checked_blocks(self, X: Data) -> Data:
+        """Return a Dask array as blocks of whole rows, each validated on its worker."""
+        if X.ndim != 2 or X.shape[1] != self.n_features_in_:
+            raise ValueError(f"X has shape {X.shape}, not rows of {self.n_features_in_} features.")
+        return X.rechunk({1: -1}).map_blocks(_check_block, meta=X._meta)
+
+    def _bytes_per_class(self) -> int:
+        return 16 * self.n_features_in_ if is_dask(self.X_) else super()._bytes_per_class()
+
+    def predict_proba(self, X: Data) -> Array:
+        """Return class probabilities. A row's result does not depend on the other rows given.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix, Dask array} of shape (n_samples, n_features)
+            Rows, which need not have been fitted.
+
+        Returns
+        -------
+        {ndarray, Dask array} of shape (n_samples, n_classes)
+            Probabilities in the order of `classes_`; uniform for a row that lacks evidence.
+            For a Dask array they are not computed yet.
+        """
+        if not is_dask(X):
+            return super().predict_proba(X)
+        from dask import delayed
+
+        check_is_fitted(self)
+        weights, chunks = self._pattern_weights(), (X.chunks[0], (len(self.classes_),))
+        return self._checked_blocks(X).map_blocks(
+            _weigh, delayed(weights), chunks=chunks, meta=np.empty((0, 0))
+        )
 
     def _check_rows(self, X: Data) -> Matrix:
         return _refuse_negative(super()._check_rows(X))
@@ -171,8 +218,7 @@ class LaplacianLabelPropagation(GraphClassifier):
         return normalise(self._fitted_affinities(rows))
 
     def _proba(self, X: Matrix) -> Array:
-        # The factor that turns x into z is the same for every class, so it cancels.
-        return normalise(X @ np.ascontiguousarray(self._pattern_weights().T))
+        return _weigh(X, self._pattern_weights())
 
     def _lacks_evidence(self, X: Matrix) -> Array:
         return X @ self._pattern_weights().any(axis=0).astype(float) == 0
@@ -186,6 +232,16 @@ class LaplacianLabelPropagation(GraphClassifier):
         # The checks' blobs differ in length more than in direction, which this model ignores.
         tags.classifier_tags.poor_score = True
         return tags
+
+
+def _weigh(X: Matrix, weights: Array) -> Array:
+    # The factor that turns x into z is the same for every class, so it cancels.
+    return normalise(X @ np.ascontiguousarray(weights.T))
+
+
+def _check_block(X: Matrix) -> Matrix:
+    X = check_array(X, "csr", dtype=np.float64, ensure_min_samples=0, input_name="X")
+    return _refuse_negative(canonical(X))
 
 
 def _refuse_negative(X: Matrix) -> Matrix:

@@ -18,7 +18,11 @@ def read_matrix(estimator: BaseEstimator, X: Data, *, reset: bool, copy: bool = 
 
     `X` is never changed. The result may share its memory unless `copy` is set.
     """
-    checked = check_matrix(estimator, X, reset=reset)
+    return canonical(check_matrix(estimator, X, reset=reset), copy=copy)
+
+
+def canonical(checked: Matrix, *, copy: bool = False) -> Matrix:
+    """Return a dense matrix in C order, or a CSR one with sorted, distinct, non-zero entries."""
     if not sp.issparse(checked):
         return np.array(checked, order="C") if copy else np.ascontiguousarray(checked)
     # A new container, because SciPy notes on the object whether it is canonical.
@@ -29,3 +33,8 @@ def read_matrix(estimator: BaseEstimator, X: Data, *, reset: bool, copy: bool = 
         matrix.sum_duplicates()
         matrix.eliminate_zeros()
     return matrix
+
+
+def is_dask(X: Data) -> bool:
+    """Tell whether `X` is a Dask array, without importing Dask."""
+    return hasattr(X, "__dask_graph__") and hasattr(X, "chunks")

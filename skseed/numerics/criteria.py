@@ -84,38 +84,43 @@ class Candidates:
     """The rows that a batch may still take, in the order that is due to them.
 
     Rows equal to an earlier pick wait while different ones remain, and empty rows wait for all
-    others. Ties go to the lowest `rank`, by default the position.
+    others. Ties go to the lowest `rank`, by default the position. `available`, `keys` and the
+    values may be Dask arrays, of which only what is converted to NumPy leaves the workers.
     """
 
-    def __init__(self, available: Array, keys: Array, rank: Array | None = None) -> None:
+    def __init__(self, available: Any, keys: Any, rank: Array | None = None) -> None:
         self._left, self._keys, self._rank = available.copy(), keys, rank
-        self._empty = keys == EMPTY_KEY
-        self._due = available & ~self._empty
+        self._due = available & (keys != EMPTY_KEY)
 
     def best(self, values: Any) -> tuple[int, float]:
         """Return the row that is due with the highest value, and that value."""
         if not self._due.any():
-            filled = self._left & ~self._empty
+            filled = self._left & (self._keys != EMPTY_KEY)
             self._due = filled if filled.any() else self._left.copy()
         values = np.where(self._due, values, -np.inf)
-        top = values.max()
-        tied = np.flatnonzero(values >= top - TIE * abs(top))
-        row = tied[0] if self._rank is None else tied[self._rank[tied].argmin()]
-        return int(row), float(values[row])
+        top = float(values.max())
+        tied = values >= top - TIE * abs(top)
+        if self._rank is None:
+            return int(tied.argmax()), top
+        rows = np.asarray(np.flatnonzero(tied))
+        return int(rows[self._rank[rows].argmin()]), top
 
     def above(self, values: Any, threshold: float) -> tuple[Array, Array]:
         """Return one row of each kind that is due with a value over `threshold`, and the values."""
-        rows = np.flatnonzero(self._due & (values > threshold))
+        rows = np.asarray(np.flatnonzero(self._due & (values > threshold)))
+        if not len(rows):
+            return rows, np.empty(0)
         if self._rank is not None:
             rows = rows[np.argsort(self._rank[rows])]
-        rows = rows[np.sort(np.unique(self._keys[rows], return_index=True)[1])]
-        return rows, values[rows]
+        rows = rows[np.sort(np.unique(np.asarray(self._keys[rows]), return_index=True)[1])]
+        return rows, np.asarray(values[rows])
 
     def take(self, row: int) -> bool:
         """Remove a picked row, and return whether it is empty."""
+        key = np.asarray(self._keys[row])[()]
         self._left[row] = False
-        self._due &= self._keys != self._keys[row]
-        return bool(self._empty[row])
+        self._due &= self._keys != key
+        return bool(key == EMPTY_KEY)
 
 
 def _best_exact(criterion: Criterion, candidates: Candidates) -> tuple[int, float]:

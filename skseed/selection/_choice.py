@@ -8,8 +8,9 @@ from sklearn.utils import check_random_state
 
 from skseed._typing import Array, Seed
 from skseed.estimators._base import GraphClassifier
+from skseed.estimators._validation import is_dask
 from skseed.numerics.coverage import Coverage
-from skseed.numerics.criteria import Criterion, Fixed, top_two_gap
+from skseed.numerics.criteria import Candidates, Criterion, Fixed, top_two_gap
 from skseed.selection._data import as_matrix, is_matrix, row_keys
 from skseed.selection._pool_fit import PoolFit
 
@@ -64,7 +65,7 @@ def criterion_for(name: str, fit: PoolFit, candidates: Array, size: int, seed: i
     if len(fit.classes) >= 2 or (name == "variance" and has_graph):
         return fit.final._criterion(name) if has_graph else probability_margin(fit.pool_proba())
     # With fewer than two classes nothing is uncertain, so spread over the data.
-    if not is_matrix(fit.features):
+    if not is_matrix(fit.features) or is_dask(fit.features):
         return at_random(len(fit.pool), seed)
     X = fit.final.X_ if has_graph else as_matrix(fit.features)
     return Coverage(X, np.flatnonzero(fit.labels.known), candidates, size, seed)
@@ -75,3 +76,10 @@ def feature_keys(fit: PoolFit) -> Array:
     if hasattr(fit.final, "_index"):
         return fit.final._index.keys
     return fit.pool.index.keys if fit.features is fit.pool.data else row_keys(fit.features)
+
+
+def candidates_in(fit: PoolFit, available: Array, rank: Array | None = None) -> Candidates:
+    """Return the `available` rows of the pool, kept wherever the pool is."""
+    if is_dask(fit.features):
+        return Candidates(fit.final.graph_.mask(available), fit.final.graph_.keys, rank)
+    return Candidates(available, feature_keys(fit), rank)

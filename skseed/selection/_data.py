@@ -13,6 +13,7 @@ from pandas.api.types import is_numeric_dtype
 from xxhash import xxh3_64_intdigest
 
 from skseed._typing import Array, Data
+from skseed.estimators._validation import is_dask
 from skseed.numerics.rows import EMPTY_KEY, matrix_keys
 
 
@@ -20,7 +21,7 @@ def as_rows(data: Data, name: str = "X") -> Data:
     """Return `data` in a container that `take` and `stack` know, without copying its content."""
     if sp.issparse(data):
         return data.tocsr()
-    if isinstance(data, pd.DataFrame | pd.Series):
+    if isinstance(data, pd.DataFrame | pd.Series) or is_dask(data):
         return data
     if isinstance(data, str | bytes | Mapping) or not isinstance(data, Iterable):
         raise TypeError(
@@ -98,6 +99,9 @@ def snapshot(data: Data) -> Data:
 
 def row_keys(data: Data) -> Array:
     """Return a key for each row that depends on its content alone, in every process."""
+    if is_dask(data):
+        blocks, no_keys = data.rechunk({1: -1}), np.empty(0, dtype=np.uint64)
+        return blocks.map_blocks(matrix_keys, drop_axis=1, meta=no_keys).compute()
     if is_matrix(data):
         return matrix_keys(as_matrix(data))
     if isinstance(data, pd.DataFrame):

@@ -11,6 +11,7 @@ from sklearn.pipeline import Pipeline
 from skseed._typing import Array, Data
 from skseed.estimators._base import GraphClassifier
 from skseed.estimators._labels import Labels, read_labels
+from skseed.estimators._validation import is_dask
 from skseed.numerics.cache import Cache
 from skseed.numerics.rows import RowIndex
 from skseed.selection._data import as_rows, row_keys, snapshot, stack, take
@@ -58,6 +59,8 @@ def final_estimator(learner: Any) -> Any:
 def locate(learner: Any, X: Data) -> tuple[PoolFit, Array]:
     """Return a fit whose pool holds the learner's rows and the candidates `X`, and where X is."""
     estimator = estimator_of(learner)
+    if is_dask(X):
+        raise TypeError("For Dask candidates, first fit LaplacianLabelPropagation on that array.")
     memory = _MEMORIES.setdefault(estimator, _Memory())
     training = getattr(learner, "X_training", None), getattr(learner, "y_training", None)
     return _locate(estimator, as_rows(X), training, memory)
@@ -91,6 +94,25 @@ def _locate(
         labels = read_labels(training[1], missing_label_of(estimator), warn=False)
         data = as_rows(training[0])
     return _extend(estimator, Pool(data, RowIndex(row_keys(data))), labels, X, memory, None)
+
+
+def locate_on_cluster(model: Any, X: Data) -> tuple[PoolFit, Array]:
+    """Like `locate`, for a model fitted on a Dask array, whose graph takes no further rows.
+
+    That array itself stands for its unlabelled rows, and its labelled ones are located at -1.
+    """
+    cache = _MEMORIES.setdefault(model, _Memory()).cache
+    fit = PoolFit.of_fitted(model, cache.get(model.X_.name, lambda: Pool.of(model.X_)))
+    if is_dask(X) and X.name == model.X_.name:
+        return fit, np.where(fit.labels.known, -1, np.arange(len(X)))
+    index = cache.get((model.X_.name, "keys"), lambda: RowIndex(np.asarray(model.graph_.keys)))
+    rows = index.match(row_keys(fit.pool.align(X)), ~fit.labels.known)
+    if (rows < 0).any():
+        raise ValueError(
+            f"Candidate {np.argmin(rows)} is not an unlabelled row of the Dask array that the "
+            "model was fitted on. Fit on all the rows, and pass that array as the candidates."
+        )
+    return fit, rows
 
 
 def _unlabelled(model: WithPool, pool: Pool) -> PoolFit:

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from skseed._typing import Array, Data
 from skseed.estimators._labels import Labels, PartlyLabelledMixin, read_seeds
+from skseed.estimators._validation import is_dask
 from skseed.numerics.cache import Cache
 from skseed.numerics.rows import RowIndex
 from skseed.selection._data import as_rows, n_rows, row_keys, snapshot, stack, take
@@ -106,6 +107,8 @@ class WithPool(PartlyLabelledMixin, MetaEstimatorMixin, BaseEstimator):
     def _current_pool(self) -> Pool:
         """Return the pool as it is now, since the user may have changed it in place."""
         data = as_rows(self.pool, "pool")
+        if is_dask(data):
+            raise TypeError("WithPool needs its pool in memory. Use SeedSelector for a Dask array.")
         if not n_rows(data):
             raise ValueError("The pool is empty. Pass the unlabelled rows, or do without WithPool.")
         keys = row_keys(data)

@@ -20,6 +20,8 @@ from xxhash import xxh3_128_digest
 from skseed._typing import Array, Data
 from skseed.estimators._base import GraphClassifier
 from skseed.estimators._labels import Labels
+from skseed.estimators._laplacian import LaplacianLabelPropagation
+from skseed.estimators._validation import is_dask
 from skseed.numerics.cache import Cache
 from skseed.numerics.rows import NearRows, RowIndex
 from skseed.selection._data import as_matrix, is_matrix, row_keys, snapshot, take
@@ -45,6 +47,13 @@ class Pool:
     def __init__(self, data: Data, index: RowIndex) -> None:
         self.data, self.index = data, index
         self.key = content_key(data, index.keys)
+
+    @classmethod
+    def of(cls, data: Data) -> Self:
+        """Return a pool of a copy of `data`. Rows on a cluster are known by position instead."""
+        if is_dask(data):
+            return cls(data, RowIndex(np.arange(1, len(data) + 1, dtype=np.uint64)))
+        return cls(snapshot(data), RowIndex(row_keys(data)))
 
     def __len__(self) -> int:
         return len(self.index)
@@ -178,6 +187,11 @@ class PoolFit:
         if not hasattr(self.final, "predict"):
             raise TypeError(f"The estimator must end in a classifier, not {self.final!r}.")
         inner = (type(v).__name__ for v in self.final.get_params().values() if _takes_pool(v))
+        if is_dask(self.pool.data) and not isinstance(self.template, LaplacianLabelPropagation):
+            raise TypeError(
+                "A Dask array needs LaplacianLabelPropagation as the estimator, with no pipeline. "
+                "For another estimator, call compute() on it."
+            )
         if not _takes_pool(self.final) and (name := next(inner, None)):
             outer = type(self.final).__name__
             raise TypeError(
@@ -262,12 +276,12 @@ class PoolFit:
         return names
 
     def predict_proba(self, X: Data) -> Array:
-        if not isinstance(self.final, GraphClassifier):
+        if not isinstance(self.final, GraphClassifier) or is_dask(X):
             return self.estimator.predict_proba(self.pool.align(X))
         return self._look_up(X, self.final._proba_of_fitted, self.estimator.predict_proba)
 
     def predict(self, X: Data) -> Array:
-        if not isinstance(self.final, GraphClassifier):
+        if not isinstance(self.final, GraphClassifier) or is_dask(X):
             predicted = self.estimator.predict(self.pool.align(X))
             return self.classes[predicted] if self._coded else predicted
 

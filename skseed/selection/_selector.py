@@ -14,18 +14,20 @@ from skseed._typing import Array, Data, Seed
 from skseed.estimators._base import GraphClassifier
 from skseed.estimators._labels import Labels, PartlyLabelledMixin, read_labels
 from skseed.estimators._text import text_vectorizer
+from skseed.estimators._validation import is_dask
 from skseed.numerics.cache import Cache
 from skseed.numerics.coverage import central_rows
-from skseed.numerics.criteria import Candidates, pick_batch
-from skseed.numerics.rows import EMPTY_KEY, RowIndex
+from skseed.numerics.criteria import pick_batch
+from skseed.numerics.rows import EMPTY_KEY
 from skseed.selection._choice import (
+    candidates_in,
     check_batch_size,
     check_pair,
     criterion_for,
     draw_seed,
     feature_keys,
 )
-from skseed.selection._data import as_rows, is_text, n_rows, row_keys, snapshot, take
+from skseed.selection._data import as_rows, is_text, n_rows, take
 from skseed.selection._pool import WithPool
 from skseed.selection._pool_fit import Pool, PoolFit, missing_label_of, split_pipeline
 from skseed.selection._strategies import CRITERIA
@@ -45,6 +47,14 @@ class _State(NamedTuple):
     fit: PoolFit
     skipped: Array
     history: tuple[_Change, ...]
+
+
+def _unseeded_topics(fit: PoolFit, skipped: Array) -> Array:
+    """Return the centre of each group that no label reaches and that holds 1% of the rows."""
+    if not (isinstance(fit.final, GraphClassifier) and fit.is_fitted) or is_dask(fit.features):
+        return np.empty(0, dtype=np.intp)
+    unreached = np.flatnonzero(fit.final.lacks_evidence_ & (feature_keys(fit) != EMPTY_KEY))
+    return central_rows(fit.final.X_, unreached, skipped[unreached], max(3, len(skipped) // 100))
 
 
 class SeedSelector(PartlyLabelledMixin, BaseEstimator):
@@ -133,7 +143,7 @@ class SeedSelector(PartlyLabelledMixin, BaseEstimator):
         check_consistent_length(X, None if labels is None else labels.codes)
         estimator = self._estimator_for(X)
         self._criterion_name(split_pipeline(estimator)[1])
-        fit = PoolFit(estimator, Pool(snapshot(X), RowIndex(row_keys(X))), Cache(0), graph)
+        fit = PoolFit(estimator, Pool.of(X), Cache(0), graph)
         state = _State(
             fit.with_labels(labels or fit.labels), np.zeros(len(fit.pool), dtype=bool), ()
         )
@@ -208,15 +218,11 @@ class SeedSelector(PartlyLabelledMixin, BaseEstimator):
         if name is None and self.strategy is not None and len(fit.classes) >= 2:
             picked = self.strategy(fit.estimator, take(fit.pool.data, rows), n_instances=size)
             return rows[np.ravel(picked[0] if isinstance(picked, tuple) else picked)]
-        keys = feature_keys(fit)
-        candidates, first = Candidates(available, keys), rows[:0]
-        if name in ("emr", "margin") and isinstance(fit.final, GraphClassifier) and fit.is_fitted:
-            # These criteria can ignore a topic without a seed for dozens of queries.
-            unreached = np.flatnonzero(fit.final.lacks_evidence_ & (keys != EMPTY_KEY))
-            sizeable = max(3, len(keys) // 100)
-            first = central_rows(fit.final.X_, unreached, skipped[unreached], sizeable)[:size]
-            for row in first:
-                candidates.take(row)
+        candidates = candidates_in(fit, available)
+        # These criteria can ignore a topic without a seed for dozens of queries.
+        first = _unseeded_topics(fit, skipped)[:size] if name in ("emr", "margin") else rows[:0]
+        for row in first:
+            candidates.take(row)
         criterion = criterion_for(name or "margin", fit, rows, size, self._seed)
         return np.concatenate([first, pick_batch(criterion, candidates, size - len(first))[0]])
 

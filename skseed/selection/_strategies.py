@@ -7,10 +7,12 @@ import numpy as np
 
 from skseed._typing import Array, Data, Seed
 from skseed.estimators._base import GraphClassifier
+from skseed.estimators._validation import is_dask
 from skseed.numerics.criteria import Candidates, Criterion, Mean, pick_batch
 from skseed.numerics.rows import EMPTY_KEY
 from skseed.selection._choice import (
     at_random,
+    candidates_in,
     check_batch_size,
     check_pair,
     criterion_for,
@@ -19,7 +21,7 @@ from skseed.selection._choice import (
     probability_margin,
 )
 from skseed.selection._data import as_rows, n_rows, row_keys
-from skseed.selection._learners import estimator_of, final_estimator, locate
+from skseed.selection._learners import estimator_of, final_estimator, locate, locate_on_cluster
 
 
 def _criterion(name: str, learner: Any, X: Data, size: int, seed: int) -> tuple[Criterion, Array]:
@@ -48,13 +50,36 @@ def _sample(
     size = check_batch_size(size, n_rows(X), "n_instances")
     repeatable = random_state is None and not shuffle and name != "random"
     seed = 0 if repeatable else draw_seed(random_state)
+    rank = np.random.default_rng(seed).permutation(n_rows(X)) if shuffle else None
+    if _on_cluster(learner):
+        return _sample_on_cluster(name, estimator_of(learner), X, size, seed, rank)
     criterion, keys = _criterion(name, learner, X, size, seed)
-    rank = np.random.default_rng(seed).permutation(len(keys)) if shuffle else None
     return pick_batch(criterion, Candidates(np.ones(len(keys), dtype=bool), keys, rank), size)
+
+
+def _on_cluster(learner: Any) -> bool:
+    return is_dask(getattr(estimator_of(learner), "X_", None))
+
+
+def _sample_on_cluster(
+    name: str, model: Any, X: Data, size: int, seed: int, rank: Array | None
+) -> tuple[Array, Array]:
+    """Pick among the graph's own rows, so that no value has to move to its candidate's place."""
+    check_pair(name, model)
+    fit, rows = locate_on_cluster(model, X)
+    found = np.flatnonzero(rows >= 0)
+    check_batch_size(size, len(found), "n_instances")
+    position = np.full(len(fit.pool), -1)
+    position[rows[found]] = found
+    candidates = candidates_in(fit, position >= 0, None if rank is None else rank[position])
+    picked, goodness = pick_batch(criterion_for(name, fit, rows, size, seed), candidates, size)
+    return position[picked], goodness
 
 
 def _goodness(name: str, learner: Any, X: Data) -> Array:
     X = as_rows(X)
+    if _on_cluster(learner):
+        raise TypeError(f"{name}_goodness needs a model in memory. On Dask, use {name}_sampling.")
     if not n_rows(X):
         return np.empty(0)
     criterion, keys = _criterion(name, learner, X, 1, 0)
