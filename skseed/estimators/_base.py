@@ -122,7 +122,7 @@ class GraphClassifier(PartlyLabelledMixin, BaseEstimator, metaclass=ABCMeta):
         self._check_params()
         new = copy.copy(self)
         for name in _GRAPH_ATTRIBUTES:
-            vars(new).pop(name, None)
+            new.__dict__.pop(name, None)
             if name in vars(source):
                 setattr(new, name, getattr(source, name))
         require_memory(
@@ -151,7 +151,7 @@ class GraphClassifier(PartlyLabelledMixin, BaseEstimator, metaclass=ABCMeta):
             The fitted estimator.
         """
         labels = read_seeds(X, y, self.missing_label)
-        self.__dict__ = vars(self._with_labels(labels, self._with_graph(X)))
+        self.__dict__ = self._with_labels(labels, self._with_graph(X)).__dict__
         return self
 
     @property

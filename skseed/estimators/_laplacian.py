@@ -103,7 +103,7 @@ class LaplacianLabelPropagation(GraphClassifier):
         if is_dask(X):
             self.X_, self.n_features_in_ = X, X.shape[-1]
             for name in ("_index", "feature_names_in_"):
-                vars(self).pop(name, None)
+                self.__dict__.pop(name, None)
         else:
             super()._read_rows(X, shared)
 

@@ -59,7 +59,7 @@ class Mean(Criterion):
         self.floor = min(criterion.floor for criterion, _ in members)
         self.bounded = any(criterion.bounded for criterion, _ in members)
 
-    def values(self) -> Array:
+    def values(self) -> Any:
         return sum(c.values()[own] for c, own in self._members) / len(self._members)
 
     def exact(self, rows: Array) -> Array:

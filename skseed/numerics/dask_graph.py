@@ -30,9 +30,6 @@ class _Block(PatternGraph):
     def keys(self) -> Array:
         return matrix_keys(self._X)
 
-    def gram_share(self) -> Array:
-        return PatternGraph.gram_matrix.func(self)  # not kept: it could outweigh the block
-
 
 def _totals(X: Matrix) -> Array:
     """Return the column sums, then the number of stored entries."""
@@ -83,7 +80,7 @@ class DaskGraph(PatternOperator):
 
     @cached_property
     def gram_matrix(self) -> Array:
-        return _add_up(self._each(_Block.gram_share))
+        return _add_up(self._each(_Block.form_gram))
 
     def project(self, vector: Array) -> Any:
         return self._join(self._each(_Block.project, vector))

@@ -143,7 +143,8 @@ class PatternGraph(PatternOperator):
         self.n_rows = X.shape[0]
         self.column_sums = X.T @ np.ones(self.n_rows) if column_sums is None else column_sums
         # Merging copies the distinct rows, which pays only when many repeat.
-        self._node, self._copies = None, np.ones(1)
+        self._node: Array | None = None
+        self._copies: Array = np.ones(1)
         if index is not None and len(index.distinct) < 0.7 * len(index):
             X, self._node, self._copies = X[index.firsts], index.groups, np.bincount(index.groups)
         self._X, self.n_entries = X, X.size
@@ -179,6 +180,10 @@ class PatternGraph(PatternOperator):
 
     @cached_property
     def gram_matrix(self) -> Array:
+        return self.form_gram()
+
+    def form_gram(self) -> Array:
+        """Return G without keeping it."""
         Z = scale_rows(self._X, self._gram_scale)
         return safe_sparse_dot(Z.T, Z, dense_output=True)
 

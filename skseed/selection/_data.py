@@ -65,7 +65,7 @@ def is_text(data: Data) -> bool:
 def take(data: Data, positions: Array) -> Data:
     if isinstance(data, list):
         return [data[position] for position in positions.tolist()]
-    return getattr(data, "iloc", data)[positions]
+    return data.iloc[positions] if hasattr(data, "iloc") else data[positions]
 
 
 def stack(first: Data, second: Data) -> Data:

@@ -38,7 +38,7 @@ def cache_weight(size: int) -> float:
 def content_key(data: Data, keys: Array) -> Hashable:
     """Return a value that is equal only for the same rows in the same kind of container."""
     columns = tuple(getattr(data, "columns", ()))
-    return type(data), getattr(data, "shape", ())[1:], columns, xxh3_128_digest(keys)
+    return type(data).__name__, getattr(data, "shape", ())[1:], columns, xxh3_128_digest(keys.data)
 
 
 class Pool:

@@ -19,6 +19,7 @@ from skseed.numerics.cache import Cache
 from skseed.numerics.coverage import central_rows
 from skseed.numerics.criteria import pick_batch
 from skseed.numerics.rows import EMPTY_KEY
+from skseed.selection import _progress
 from skseed.selection._choice import (
     candidates_in,
     check_batch_size,
@@ -416,3 +417,66 @@ class SeedSelector(PartlyLabelledMixin, BaseEstimator):
             return fit.final.explain(take(fit.features, rows), n, fit.feature_names())
         code = int(np.searchsorted(fit.classes, self.transduction_[position]))
         return fit.final._explain(fit.final.X_[rows], code, n, fit.feature_names())
+
+    def estimate_accuracy(self, confidence: float = 0.9) -> _progress.AccuracyEstimate:
+        """Estimate the share of `transduction_` that is right, taking given labels as right.
+
+        Held-out predictions of the labelled rows show how often the model is right at each
+        confidence, and that is averaged over the pool. Classes not yet named are not allowed for.
+
+        Parameters
+        ----------
+        confidence : float, default=0.9
+            The probability that the interval should have of holding the true share.
+
+        Returns
+        -------
+        estimate, low, high : float
+            A named tuple. Until some class has two labels, the interval excludes nothing.
+        """
+        return _progress.estimate_accuracy(self._state.fit, confidence)
+
+    def stability(self) -> float:
+        """Measure how little the latest fifth of the labels, at least 10, changed the predictions.
+
+        Returns
+        -------
+        float
+            The overlap of each class's predicted members before and after, averaged over the
+            classes: 1 if nothing changed. It is 0 while labels are few or a class is new.
+        """
+        fit, _, history = self._state
+        taught = [change.rows for change in history]
+        return _progress.stability(fit, np.concatenate([np.empty(0, dtype=np.intp), *taught]))
+
+    def has_settled(self, threshold: float = 0.95) -> bool:
+        """Tell whether more labels have stopped changing the predictions.
+
+        Parameters
+        ----------
+        threshold : float, default=0.95
+            The `stability` that counts as settled.
+
+        Returns
+        -------
+        bool
+            Settled predictions are not always accurate: see `estimate_accuracy`.
+        """
+        return self.stability() >= threshold
+
+    def suspect_labels(self, threshold: float = 0.7) -> tuple[Array, Array]:
+        """List the given labels that the other labels contradict.
+
+        Parameters
+        ----------
+        threshold : float, default=0.7
+            How likely the contradicting prediction must be to be right.
+
+        Returns
+        -------
+        positions : ndarray
+            The rows worth a second look, the most doubtful first.
+        suggested : ndarray
+            The class that the other labels give each.
+        """
+        return _progress.suspect_labels(self._state.fit, threshold)
