@@ -1,0 +1,173 @@
+"""The steps of a search, which are the same for sparse and dense rows."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import sparse
+
+from skseed._typing import Array, Matrix
+from skseed.numerics.neighbors._cells import Cells
+from skseed.numerics.neighbors._copies import Copies, hash_rows
+from skseed.numerics.neighbors._descent import links_both_ways, two_steps_away
+from skseed.numerics.neighbors._postings import Postings
+from skseed.numerics.neighbors._ranking import LOW_HALF, best_first, no_neighbors
+
+# A descent that keeps a few more neighbours than it needs is caught in fewer local optima.
+_SPARE = 8
+# A descent runs if it raises the similarities of a sample of rows by this share.
+_WORTHWHILE = 0.004
+_SAMPLE = 512
+_ROUNDS = 5
+# New rows have no descent to make up for a poor shortlist, so they read more of the index.
+_QUERY_EFFORT = 3
+
+
+def nearest_neighbors(X: Matrix, k: int, seed: int = 0) -> tuple[Array, Array]:
+    """Find each row's most similar other rows.
+
+    Parameters
+    ----------
+    X : ndarray or CSR matrix of shape (n_rows, n_features)
+        Finite rows that have unit length or are empty.
+    k : int
+        The number of neighbours.
+    seed : int, default=0
+        Decides ties. The result does not depend on the number of threads.
+
+    Returns
+    -------
+    indices : int32 ndarray of shape (n_rows, k)
+        Rows of positive similarity, best first, padded with -1.
+    similarities : float32 ndarray of shape (n_rows, k)
+        Their cosines, padded with 0.
+
+    Examples
+    --------
+    >>> X = np.array([[1, 0], [0.8, 0.6], [0, 1]])
+    >>> nearest_neighbors(X, 2)[0].tolist()
+    [[1, -1], [0, 2], [1, -1]]
+    """
+    return NeighborIndex(X, seed).graph(k)
+
+
+def query_neighbors(X: Matrix, queries: Matrix, k: int) -> tuple[Array, Array]:
+    """Find the rows of `X` most similar to each query, in the form of `nearest_neighbors`.
+
+    A query's result does not depend on the other queries. Each call indexes `X`; to ask more than
+    once, keep a `NeighborIndex`.
+
+    Examples
+    --------
+    >>> X = np.array([[1, 0], [0.8, 0.6], [0, 1]])
+    >>> query_neighbors(X, np.array([[0.6, 0.8]]), 2)[0].tolist()
+    [[1, 2]]
+    """
+    return NeighborIndex(X).query(queries, k)
+
+
+class NeighborIndex:
+    """Rows prepared once for any number of searches. See `nearest_neighbors` for the parameters.
+
+    Dense float32 rows may be kept without a copy, and must not be changed while the index is used.
+    """
+
+    def __init__(self, X: Matrix, seed: int = 0) -> None:
+        rng = np.random.default_rng(seed)
+        self.shape = X.shape
+        self._key = rng.integers(LOW_HALF)
+        dense = _is_dense(X)
+        rows = Cells.convert(X) if dense else Postings.convert(X)
+        self._copies = Copies(rows, rng)
+        if len(self._copies.firsts) < rows.shape[0]:
+            rows = rows[self._copies.firsts]
+        self._index = Cells(rows, rng) if dense else Postings(rows)
+
+    def graph(self, k: int) -> tuple[Array, Array]:
+        """Return the `k` nearest other rows of each indexed row, as `nearest_neighbors` does."""
+        index = self._index
+        salts = self._salts(index.rows)
+        needed = k + 1  # A row finds itself too.
+        found = no_neighbors(len(salts), needed if index.exact else needed + _SPARE)
+        self._rank(
+            index.rows,
+            salts,
+            index.order,
+            lambda block, rows: index.shortlist(rows, salts[block], needed, effort=1),
+            found,
+        )
+        if not index.exact:
+            self._descend(found, salts, needed)
+        return self._copies.expand_graph(found, self.shape[0], k)
+
+    def query(self, queries: Matrix, k: int) -> tuple[Array, Array]:
+        """Return the `k` nearest indexed rows of each query, as `query_neighbors` does."""
+        if queries.shape[1] != self.shape[1]:
+            raise ValueError(
+                f"The queries have {queries.shape[1]} features, but the indexed rows have "
+                f"{self.shape[1]}. Transform both with the same vectorizer."
+            )
+        index = self._index
+        queries = index.convert(queries)
+        salts = self._salts(queries)
+        found = no_neighbors(len(salts), k)
+        self._rank(
+            queries,
+            salts,
+            np.arange(len(salts)),
+            lambda block, rows: index.shortlist(rows, salts[block], k, _QUERY_EFFORT),
+            found,
+        )
+        return self._copies.expand_queries(found, salts)
+
+    def _salts(self, rows: Matrix) -> Array:
+        # Coarse, so that rounding errors in a row do not change how it breaks ties.
+        return (hash_rows(rows, resolution=61.7) ^ self._key) & LOW_HALF
+
+    def _rank(
+        self,
+        queries: Matrix,
+        salts: Array,
+        which: Array,
+        propose: Callable[[Array, Matrix], Array],
+        found: tuple[Array, Array],
+    ) -> None:
+        """Write into `found` the best of the candidates proposed for the queries in `which`."""
+        indices, similarities = found
+
+        def rank(block: Array) -> None:
+            rows = queries[block]
+            candidates = propose(block, rows)
+            cosines = self._index.similarities(rows, candidates)
+            best = best_first(candidates, cosines, salts[block], indices.shape[1])
+            indices[block], similarities[block] = best
+
+        self._index.for_blocks(rank, which)
+
+    def _descend(self, found: tuple[Array, Array], salts: Array, k: int) -> None:
+        """Improve `found` in place with the neighbours of each row's neighbours."""
+        rows, which = self._index.rows, self._index.order
+        indices, similarities = found
+
+        def improve(which: Array, links: Array) -> Array:
+            """Return how much each row adds to the sum of its first `k` similarities."""
+            before = similarities[which, :k]
+            self._rank(rows, salts, which, lambda block, _: two_steps_away(links, block), found)
+            return (similarities[which, :k] - before).sum(axis=1)
+
+        links = links_both_ways(indices)
+        sample = which[:: max(1, len(which) // _SAMPLE)]
+        # Where all rows are alike, a small gain is a large share of the distance that is left.
+        scale = np.minimum(similarities[sample, :k], 1 - similarities[sample, :k]).sum()
+        if improve(sample, links).sum() <= _WORTHWHILE * scale:
+            return
+        for _ in range(_ROUNDS):
+            which = which[improve(which, links) > 0]
+            if len(which) < _SAMPLE:
+                break
+            links = links_both_ways(indices)
+
+
+def _is_dense(X: Matrix) -> bool:
+    """Go by the share of non-zeros. A sparse matrix is converted only if that makes it smaller."""
+    size = X.shape[0] * X.shape[1]
+    return 2 * X.nnz > size if sparse.issparse(X) else 10 * np.count_nonzero(X) > size
