@@ -19,7 +19,6 @@ from skseed.numerics.cache import Cache
 from skseed.numerics.coverage import central_rows
 from skseed.numerics.criteria import pick_batch
 from skseed.numerics.rows import EMPTY_KEY
-from skseed.selection import _progress
 from skseed.selection._choice import (
     candidates_in,
     check_batch_size,
@@ -31,6 +30,7 @@ from skseed.selection._choice import (
 from skseed.selection._data import as_rows, is_text, n_rows, take
 from skseed.selection._pool import WithPool
 from skseed.selection._pool_fit import Pool, PoolFit, missing_label_of, split_pipeline
+from skseed.selection._progress import ProgressMixin
 from skseed.selection._strategies import CRITERIA
 
 
@@ -58,7 +58,7 @@ def _unseeded_topics(fit: PoolFit, skipped: Array) -> Array:
     return central_rows(fit.final.X_, unreached, skipped[unreached], max(3, len(skipped) // 100))
 
 
-class SeedSelector(PartlyLabelledMixin, BaseEstimator):
+class SeedSelector(ProgressMixin, PartlyLabelledMixin, BaseEstimator):
     """Say which rows to label next, and label the rest.
 
     The graph is built once, in `fit`. Each answer then updates the model, with the result of a
@@ -194,7 +194,7 @@ class SeedSelector(PartlyLabelledMixin, BaseEstimator):
 
     @property
     def _taught(self) -> PoolFit:
-        if not self._state.fit.is_fitted:
+        if not self._current.is_fitted:
             raise NotFittedError("No row has a label yet. Call query and teach first.")
         return self.state_.fit
 
@@ -316,17 +316,17 @@ class SeedSelector(PartlyLabelledMixin, BaseEstimator):
     @property
     def classes_(self) -> Array:
         """The classes so far, sorted."""
-        return self._state.fit.classes
+        return self._current.classes
 
     @property
     def estimator_(self) -> Any:
         """The estimator, fitted on the pool and the labels so far."""
-        return self._state.fit.estimator
+        return self._current.estimator
 
     @property
     def labelled_(self) -> Array:
         """Mask of the rows that have a given label."""
-        return self._state.fit.labels.known
+        return self._current.labels.known
 
     @property
     def skipped_(self) -> Array:
@@ -336,7 +336,7 @@ class SeedSelector(PartlyLabelledMixin, BaseEstimator):
     @property
     def transduction_(self) -> Array:
         """A label for every row: the given one, or else the predicted one."""
-        fit = self._state.fit
+        fit = self._current
         if not fit.is_fitted:
             return np.full(len(fit.pool), self._marker)
         codes, (seeds, given) = fit.pool_codes(), fit.seeds()
@@ -346,7 +346,7 @@ class SeedSelector(PartlyLabelledMixin, BaseEstimator):
     @property
     def label_distributions_(self) -> Array:
         """Class probabilities of every row; a given label has probability 1."""
-        fit = self._state.fit
+        fit = self._current
         proba, (seeds, given) = np.array(fit.pool_proba()), fit.seeds()
         proba[seeds] = 0
         proba[seeds, given] = 1
@@ -418,65 +418,10 @@ class SeedSelector(PartlyLabelledMixin, BaseEstimator):
         code = int(np.searchsorted(fit.classes, self.transduction_[position]))
         return fit.final._explain(fit.final.X_[rows], code, n, fit.feature_names())
 
-    def estimate_accuracy(self, confidence: float = 0.9) -> _progress.AccuracyEstimate:
-        """Estimate the share of `transduction_` that is right, taking given labels as right.
+    @property
+    def _current(self) -> PoolFit:
+        return self._state.fit
 
-        Held-out predictions of the labelled rows show how often the model is right at each
-        confidence, and that is averaged over the pool. Classes not yet named are not allowed for.
-
-        Parameters
-        ----------
-        confidence : float, default=0.9
-            The probability that the interval should have of holding the true share.
-
-        Returns
-        -------
-        estimate, low, high : float
-            A named tuple. Until some class has two labels, the interval excludes nothing.
-        """
-        return _progress.estimate_accuracy(self._state.fit, confidence)
-
-    def stability(self) -> float:
-        """Measure how little the latest fifth of the labels, at least 10, changed the predictions.
-
-        Returns
-        -------
-        float
-            The overlap of each class's predicted members before and after, averaged over the
-            classes: 1 if nothing changed. It is 0 while labels are few or a class is new.
-        """
-        fit, _, history = self._state
-        taught = [change.rows for change in history]
-        return _progress.stability(fit, np.concatenate([np.empty(0, dtype=np.intp), *taught]))
-
-    def has_settled(self, threshold: float = 0.95) -> bool:
-        """Tell whether more labels have stopped changing the predictions.
-
-        Parameters
-        ----------
-        threshold : float, default=0.95
-            The `stability` that counts as settled.
-
-        Returns
-        -------
-        bool
-            Settled predictions are not always accurate: see `estimate_accuracy`.
-        """
-        return self.stability() >= threshold
-
-    def suspect_labels(self, threshold: float = 0.7) -> tuple[Array, Array]:
-        """List the given labels that the other labels contradict.
-
-        Parameters
-        ----------
-        threshold : float, default=0.7
-            How likely the contradicting prediction must be to be right.
-
-        Returns
-        -------
-        positions : ndarray
-            The rows worth a second look, the most doubtful first.
-        suggested : ndarray
-            The class that the other labels give each.
-        """
-        return _progress.suspect_labels(self._state.fit, threshold)
+    def _answered(self) -> Array:
+        rows = [change.rows for change in self._state.history]
+        return np.concatenate([np.empty(0, dtype=np.intp), *rows])
