@@ -13,8 +13,12 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
+import scipy.sparse as sp
 from sklearn.datasets import fetch_20newsgroups
 from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.neighbors import kneighbors_graph
+from sklearn.preprocessing import normalize
+from sklearn.svm import LinearSVC
 
 
 def parser(description):
@@ -84,3 +88,81 @@ def compare(what, ours, peer_name, peer):
         f"{what:34}{ours * 1e3:10.1f} ms   {peer_name:28}{peer * 1e3:12.1f} ms{peer / ours:10.1f}x",
         flush=True,
     )
+
+
+def neighbor_graph(X):
+    """Return the symmetric cosine 15-nearest-neighbour graph that graph peers are given."""
+    graph = kneighbors_graph(X, 15, mode="distance", metric="cosine")
+    graph.data = np.maximum(1 - graph.data, 1e-6)
+    return sp.csr_matrix((graph + graph.T) / 2)
+
+
+def selector_round(selector, truth, size=1):
+    """Return a function that queries, teaches and reads the predictions."""
+
+    def one_round():
+        rows = selector.query(size)
+        return selector.teach(rows, truth[rows]).transduction_
+
+    return one_round
+
+
+def margin_round(score, y, truth, size=1):
+    """Like `selector_round` for a peer, whose `score(rows, labels)` refits and scores the pool."""
+    y = y.copy()
+
+    def one_round():
+        seeds = np.flatnonzero(y >= 0)
+        scores = score(seeds, y[seeds])
+        gaps = abs(scores) if scores.ndim == 1 else np.ptp(np.partition(scores, -2)[:, -2:], axis=1)
+        gaps[seeds] = np.inf
+        rows = np.argpartition(gaps, size)[:size]
+        y[rows] = truth[rows]
+        return scores > 0 if scores.ndim == 1 else scores.argmax(axis=1)
+
+    return one_round
+
+
+def svc_scores(X):
+    return lambda rows, labels: LinearSVC().fit(X[rows], labels).decision_function(X)
+
+
+def svc_margin_sampling(learner, X, n_instances=1):
+    """Margin sampling in modAL for a classifier that has no probabilities."""
+    gaps = np.ptp(np.partition(learner.estimator.decision_function(X), -2)[:, -2:], axis=1)
+    rows = np.argpartition(gaps, n_instances)[:n_instances]
+    return rows, -gaps[rows]
+
+
+def modal_round(estimator, strategy, X, y, truth, size=1):
+    """Return a round of modAL's textbook loop: query, teach, drop from the pool, predict."""
+    from modAL.models import ActiveLearner
+
+    seeds, left = np.flatnonzero(y >= 0), np.flatnonzero(y < 0)
+    learner = ActiveLearner(estimator, strategy, X_training=X[seeds], y_training=y[seeds])
+
+    def one_round():
+        nonlocal left
+        positions, rows = learner.query(X[left], n_instances=size)
+        learner.teach(rows, truth[left[positions]])
+        left = np.delete(left, positions)
+        return learner.predict(X)
+
+    return one_round
+
+
+def synthetic(n_rows, n_patterns=200_000, n_classes=20, length=20, seed=0):
+    """Return unit rows of `length` patterns with Zipf's frequencies, half of them the class's."""
+    rng = np.random.default_rng(seed)
+    truth = rng.integers(n_classes, size=n_rows)
+    columns = np.empty((n_rows, length), dtype=np.int32)
+    for place in range(length):
+        # Each place has patterns of its own, so that no row holds one twice.
+        width = n_patterns // length
+        rank = (width ** rng.random(n_rows)).astype(np.int32) - 1
+        shift = truth * (width // n_classes) * (rng.random(n_rows) < 0.5)
+        columns[:, place] = place * width + (rank + shift) % width
+    idf = np.log(n_rows / (1 + np.bincount(columns.ravel(), minlength=n_patterns))) + 1
+    values = normalize(idf[columns], copy=False)
+    starts = np.arange(0, columns.size + 1, length, dtype=np.int32)
+    return sp.csr_matrix((values.ravel(), columns.ravel(), starts), (n_rows, n_patterns)), truth
