@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from rich.console import Console
-from rich.progress import track
+from rich.progress import Progress
 from sklearn.base import clone
 from sklearn.metrics import get_scorer
 from sklearn.utils import check_consistent_length, check_scalar
@@ -19,9 +19,10 @@ from skseed.estimators._labels import Labels, read_labels
 from skseed.evaluation._metrics import mean_reciprocal_rank_scorer
 from skseed.evaluation._results import Simulation
 from skseed.evaluation._trials import Experiment, Scorers, draw_trial
+from skseed.numerics.rows import RowIndex
 from skseed.selection._choice import draw_seed
-from skseed.selection._data import as_rows
-from skseed.selection._pool_fit import _signature, split_pipeline
+from skseed.selection._data import as_rows, row_keys
+from skseed.selection._pool_fit import Pool, _signature, split_pipeline
 from skseed.selection._selector import SeedSelector
 from skseed.selection._strategies import random_sampling
 
@@ -58,9 +59,9 @@ def simulate(
         By name, a `SeedSelector`, or a classifier to be used with its default strategy. By
         default ``SeedSelector()``, and the same estimator with `random_sampling`.
     budgets : int or array-like of int, default=None
-        The numbers of labels to score at, starting seeds included. An integer stands for about
-        15 budgets up to that one. By default up to ten labels a class, and at least 100, as far
-        as there are rows.
+        The numbers of labels to score at, starting seeds included. An integer stands for round
+        numbers up to that one: 10, 15, 20, 30, 40, 50, 70, 100 and so on. By default up to ten
+        labels a class, and at least 100, as far as there are rows.
     n_trials : int, default=10
         How often to repeat, with new starting seeds and test rows.
     n_seeds : int, default=1
@@ -74,7 +75,8 @@ def simulate(
         ``(X_test, y_test)`` is new rows, which the graph never sees.
     scoring : str, callable, list or dict, default=("accuracy", "mrr")
         One or more of: ``"mrr"`` for mean reciprocal rank, the name of a scorer in scikit-learn,
-        or a function ``scorer(estimator, X, y)``. A dict gives them names.
+        or a function ``scorer(estimator, X, y)``, whose `estimator` also has the `SeedSelector` as
+        ``estimator.selector``. A dict gives them names.
     all_used : bool, default=True
         Whether also to score each estimator with every label that it could have asked for.
     missing_label : int, str or None, default=-1
@@ -111,7 +113,8 @@ def simulate(
     X = as_rows(X)
     truth = _read_truth(X, y, missing_label, "y")
     sizes = _class_sizes(truth, n_seeds)
-    n_held_out, new_rows, classes = _read_test(test, truth, sizes - max(n_seeds, 1), missing_label)
+    spare = sizes - max(n_seeds, 1)
+    n_held_out, new_rows, classes = _read_test(test, X, truth, spare, missing_label)
     budgets = _read_budgets(budgets, len(sizes), n_seeds, int((sizes - n_held_out).sum()))
     scorers = _read_scoring(scoring)
     rng = np.random.default_rng(draw_seed(random_state))
@@ -121,17 +124,20 @@ def simulate(
     experiment = Experiment(
         X, truth.classes[truth.codes], classes, new_rows, budgets, batch_size, scorers
     )
-    selectors, owners = _fit_once_each(selectors, X)
-    # Memory maps would be read-only, and compiled code would have to be compiled again for them.
-    runs = Parallel(n_jobs, return_as="generator", max_nbytes=None)(
-        delayed(experiment.run)(selector, trial, all_used and owners[name] == name)
-        for trial in trials
-        for name, selector in selectors.items()
-    )
     console = Console(stderr=True)
-    if progress and console.is_terminal:
-        runs = track(runs, "Simulating", n_trials * len(selectors), console=console, transient=True)
-    return _collect(list(runs), owners, budgets, list(scorers))
+    hidden = not (progress and console.is_terminal)
+    with Progress(console=console, transient=True, redirect_stdout=False, disable=hidden) as bar:
+        task = bar.add_task("Building the models", total=None)
+        selectors, owners = _fit_once_each(selectors, X)
+        bar.update(task, description="Simulating", refresh=True)
+        # Memory maps would be read-only, and compiled code would be compiled again for them.
+        runs = Parallel(n_jobs, return_as="generator", max_nbytes=None)(
+            delayed(experiment.run)(selector, trial, all_used and owners[name] == name)
+            for trial in trials
+            for name, selector in selectors.items()
+        )
+        done = list(bar.track(runs, n_trials * len(selectors), task_id=task))
+    return _collect(done, owners, budgets, list(scorers))
 
 
 def _read_truth(X: Data, y: Any, missing_label: Any, name: str) -> Labels:
@@ -163,11 +169,11 @@ def _class_sizes(truth: Labels, n_seeds: int) -> Array:
 
 
 def _read_test(
-    test: Any, truth: Labels, spare: Array, missing_label: Any
+    test: Any, X: Data, truth: Labels, spare: Array, missing_label: Any
 ) -> tuple[Array, tuple[Data, Array] | None, Array]:
     """Return how many rows of each class to hold out, any new rows, and the classes of both."""
     if isinstance(test, tuple | list) and len(test) == 2:
-        X_test = as_rows(test[0], "X_test")
+        X_test = Pool(X, RowIndex(row_keys(X))).align(as_rows(test[0], "X_test"))
         labels = _read_truth(X_test, test[1], missing_label, "y_test")
         if not len(labels.codes):
             raise ValueError("The test set has no rows.")
@@ -202,7 +208,8 @@ def _read_budgets(budgets: Any, n_classes: int, n_seeds: int, pool_size: int) ->
         )
     if np.ndim(budgets) == 0:
         # Curves rise fastest at the start, so the steps grow.
-        values = np.unique(np.rint(start + (budgets - start) * np.linspace(0, 1, 15) ** 2))
+        steps = np.outer(10 ** np.arange(10), [10, 15, 20, 30, 40, 50, 70])
+        values = np.unique(np.clip([1, 3, 5, 7, *steps.ravel()], start, budgets))
     return values.astype(int)
 
 
