@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 import click
 
+from skseed.cli import _commands, _evaluate, _expand  # noqa: F401  (they add commands to app)
 from skseed.cli._app import app
 from skseed.cli._output import Notes, note
 

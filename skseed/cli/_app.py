@@ -44,3 +44,17 @@ def reading_options(command: Callable[..., Any]) -> Callable[..., Any]:
     ]:
         command = click.option(name, metavar=metavar, help=text)(command)
     return command
+
+
+def output_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Give a command `output`, which is None for standard output, and `force`."""
+    command = click.option("--force", is_flag=True, help="Replace the file, whatever it holds.")(
+        command
+    )
+    return click.option(
+        "-o",
+        "--output",
+        type=PATH,
+        callback=lambda context, option, path: None if path == Path("-") else path,
+        help="A .csv, .tsv, .xlsx, .jsonl or .parquet file. By default, CSV on standard output.",
+    )(command)

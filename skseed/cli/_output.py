@@ -2,6 +2,7 @@
 
 import logging
 import re
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -51,6 +52,14 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     for row in rows:
         table.add_row(*(one_line(str(cell)) for cell in row))
     console().print(table)
+
+
+def show_csv(table: Any) -> None:
+    """Print a frame as CSV: as it is into a file or a pipe, and made harmless for a terminal."""
+    from skseed.project._writing import as_csv
+
+    text = as_csv(table)
+    click.echo(printable(text) if sys.stdout.isatty() else text.encode(), nl=False)
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from skseed.project._classes import class_key, unify
-from skseed.project._names import COMMON_NAMES, LABEL_LIKE_NAMES, TEXT_NAMES, fold, listing, tidy
+from skseed.project._names import COMMON_NAMES, TEXT_NAMES, fold, listing, tidy
 from skseed.project._reading import Source, name_of, read_table
 
 _ID_NAME = re.compile(r"(?i:(.*[ _.-])?(uu)?id)|.*[a-z](Id|ID)")
@@ -95,11 +95,6 @@ def need_column(table: pd.DataFrame, name: str, where: str) -> str:
     if found is None:
         raise ValueError(f"There is no column {name!r} in {where}, only {listing(table)}.")
     return found
-
-
-def label_like(columns: Columns) -> str | None:
-    """Return a column that may hold labels, though it is too uncertain to assume so."""
-    return next((name for name in columns.names if fold(name) in LABEL_LIKE_NAMES), None)
 
 
 def predicted_rows(table: pd.DataFrame) -> "pd.Series[bool]":

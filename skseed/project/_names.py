@@ -28,3 +28,8 @@ def listing(names: Iterable[str], most: int = 12) -> str:
     """Quote some names for a message."""
     quoted = [repr(name if len(name) <= 40 else name[:37] + "...") for name in names]
     return ", ".join(quoted[:most]) + (", ..." if len(quoted) > most else "")
+
+
+def label_like(names: Iterable[str]) -> str | None:
+    """Return a column that may hold labels, though it is too uncertain to assume so."""
+    return next((name for name in names if fold(name) in LABEL_LIKE_NAMES), None)

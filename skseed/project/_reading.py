@@ -106,6 +106,12 @@ def as_text(value: Any) -> str:
     return str(int(value) if whole else value)
 
 
+def as_texts(values: Any) -> list[str]:
+    """Return one value or several as a list of cells."""
+    alone = isinstance(values, str) or not isinstance(values, Iterable)
+    return [*map(as_text, [values] if alone else values)]
+
+
 def _as_rows(values: Iterable[Iterable[Any]]) -> Iterator[Row]:
     return filled_rows([*map(as_text, row)] for row in values)
 
@@ -122,22 +128,16 @@ def _read_text(path: Path, encoding: str | None) -> str:
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise ValueError(f"{path} is not a complete gzip file: {error}.") from error
     _check_size(len(data), path)
-    remedy = (
-        "Name its encoding, as in --encoding cp1252 (Excel on Windows) or --encoding utf-16, "
-        "or save it as UTF-8."
-    )
     try:
-        text = data.decode(encoding or "utf-8").removeprefix("\ufeff")
+        return data.decode(encoding or "utf-8").removeprefix("\ufeff")
     except LookupError:
         raise ValueError(f"There is no text encoding called {encoding!r}.") from None
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise ValueError(
-            f"{path} is not {encoding or 'UTF-8'} text (line {line}). {remedy}"
+            f"{path} is not {encoding or 'UTF-8'} text (line {line}). Name its encoding, as in "
+            "--encoding cp1252 (Excel on Windows) or --encoding utf-16, or save it as UTF-8."
         ) from None
-    if text.count("\0", 0, 1000) > len(text[:1000]) / 10:
-        raise ValueError(f"{path} is full of NUL bytes, as UTF-16 and binary files are. {remedy}")
-    return text
 
 
 def _check_delimiter(delimiter: str | None) -> str | None:

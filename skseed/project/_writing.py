@@ -7,23 +7,28 @@ import json
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import pandas as pd
 
 from skseed.project._formulas import guard
 from skseed.project._reading import DELIMITERS, JSON_SUFFIXES, suffix_of
 
-_SUFFIXES = "", ".txt", *DELIMITERS, *JSON_SUFFIXES, ".xlsx", ".parquet", ".pq"
+_SUFFIXES = *DELIMITERS, *JSON_SUFFIXES, ".xlsx", ".parquet", ".pq", ".txt", ""
 
 
-def check_writable(path: Path, *, overwrite: bool) -> None:
+def check_writable(
+    path: Path, *, overwrite: bool, inputs: Iterable[Any] = (), suffixes: Sequence[str] = _SUFFIXES
+) -> None:
     """Raise now what would stop `write_table` after a long computation."""
-    if suffix_of(path) not in _SUFFIXES:
-        raise ValueError(f"Cannot write {path}: end it in .csv, .tsv, .jsonl, .xlsx or .parquet.")
+    for used in inputs:
+        if isinstance(used, str | os.PathLike) and path.exists() and path.samefile(used):
+            raise FileExistsError(f"{path} is an input of this command. Choose another name.")
+    if suffix_of(path) not in suffixes:
+        raise ValueError(f"Cannot write {path}: end it in one of {' '.join(suffixes).strip()}")
     if not path.parent.is_dir():
         raise FileNotFoundError(errno.ENOENT, "There is no such folder", str(path.parent))
     if path.is_file() and not overwrite:

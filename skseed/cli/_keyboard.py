@@ -1,0 +1,56 @@
+"""Read single keys and lines from the terminal."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from prompt_toolkit import Application, PromptSession
+from prompt_toolkit.application import get_app_session
+from prompt_toolkit.completion import WordCompleter
+from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
+from prompt_toolkit.keys import Keys
+from prompt_toolkit.layout import FormattedTextControl, Layout, Window
+
+ENTER = "\n"
+_NAMED = {Keys.ControlM: ENTER, Keys.ControlJ: ENTER, Keys.ControlC: "q", Keys.ControlD: "q"}
+
+
+@contextmanager
+def keyboard() -> Iterator[None]:
+    """Hold back keys that are pressed early, without showing them."""
+    session = get_app_session()
+    # Asking the terminal where its cursor is would cost a round trip for each row.
+    session.output.enable_cpr = False  # type: ignore[attr-defined]
+    with session.input.raw_mode():
+        yield
+
+
+def read_key(allowed: Sequence[str]) -> str:
+    """Wait for one of the `allowed` keys. Other keys, and pasted text, do nothing."""
+    bindings = KeyBindings()
+
+    @bindings.add(Keys.Any, eager=True)
+    @bindings.add(Keys.ControlM, eager=True)
+    @bindings.add(Keys.ControlJ, eager=True)
+    @bindings.add(Keys.BracketedPaste, eager=True)
+    def _(event: KeyPressEvent) -> None:
+        pressed = event.key_sequence[0].key
+        if (key := _NAMED.get(pressed, pressed.lower())) in allowed:  # type: ignore[call-overload]
+            event.app.exit(key)
+
+    layout = Layout(Window(FormattedTextControl("> "), dont_extend_height=True))
+    try:
+        return Application[str](layout, key_bindings=bindings, erase_when_done=True).run()
+    except EOFError:
+        return "q"
+
+
+def read_line(prompt: str, choices: Sequence[str] = ()) -> str:
+    """Return a line, in which Tab completes the `choices`; "" if the user backs out."""
+    bindings = KeyBindings()
+    bindings.add(Keys.Escape, eager=True)(lambda event: event.app.exit(""))
+    completer = WordCompleter([*choices], ignore_case=True, sentence=True, match_middle=True)
+    session = PromptSession[str](prompt, completer=completer, key_bindings=bindings)
+    try:
+        return session.prompt().strip()
+    except (EOFError, KeyboardInterrupt):
+        return ""

@@ -1,0 +1,77 @@
+"""Say what a project should ask next: from its file where that is noted, or else from a model."""
+
+import json
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from skseed.project._fingerprint import answers_key
+from skseed.project._store import Answers, Store
+
+if TYPE_CHECKING:  # scikit-learn takes a second to import, which a noted question does without
+    from skseed.project._model import Model
+
+BATCH_SIZE = 20
+
+
+class Question(NamedTuple):
+    """A row, its likeliest classes with their probabilities, and the words behind the first."""
+
+    id: str
+    text: str
+    ranking: list[tuple[str, float]]
+    words: list[str]
+
+
+class Advisor:
+    """Keeps the latest model. What it returns depends on the rows and the `answers` alone."""
+
+    def __init__(self, store: Store, model: "Model | None" = None) -> None:
+        self._store, self._latest = store, model
+
+    def model(self, answers: Answers) -> "Model":
+        from skseed.project._model import Model
+
+        self._latest = (self._latest or Model.open(self._store)).given(answers)
+        return self._latest
+
+    def question(self, answers: Answers, row: int | None = None) -> Question | None:
+        """Return a row, by default the one to label next. None means that no row is left."""
+        if row is None and self._latest is None and (plan := self._noted(answers)):
+            return self._first(plan["question"])
+        model = self.model(answers)
+        return self._first(model.suggest(model.query(1) if row is None else [row]))
+
+    def question_after(self, answers: Answers, more: Answers) -> Question | None:
+        """Return the row to label next if there were `more` answers, and forget them again."""
+        model = self.model(answers).given(answers | more)
+        return self._first(model.suggest(model.query(1)))
+
+    def batch(self, answers: Answers, size: int | None = None) -> list[Question]:
+        """Return the rows to label next, by default as many as last time.
+
+        They are noted in the file, with the next single question, for the next program to use.
+        """
+        with self._store.reading() as tables:
+            last = int(b"".join(tables.cached("batch size", "")) or BATCH_SIZE)
+        size, plan = size or last, self._noted(answers)
+        if plan is None or plan["size"] != size:
+            model = self.model(answers)
+            batch, question = (model.suggest(model.query(n)) for n in (size, 1))
+            plan = {"size": size, "batch": batch, "question": question}
+            self._store.keep("plan", answers_key(answers), [json.dumps(plan).encode()])
+        if size != last:
+            self._store.keep("batch size", "", [b"%d" % size])
+        return self._questions(plan["batch"])
+
+    def _noted(self, answers: Answers) -> dict[str, Any] | None:
+        with self._store.reading() as tables:
+            return json.loads(b"".join(tables.cached("plan", answers_key(answers))) or "null")
+
+    def _first(self, suggestions: list[Any]) -> Question | None:
+        return next(iter(self._questions(suggestions)), None)
+
+    def _questions(self, suggestions: list[Any]) -> list[Question]:
+        with self._store.reading() as tables:
+            return [
+                Question(*tables.item(row), [(name, p) for name, p in ranking], words)
+                for row, ranking, words in suggestions
+            ]

@@ -1,0 +1,129 @@
+"""Label one row at a time, working out what comes next while the user reads."""
+
+from collections import Counter
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import NamedTuple
+
+from skseed.project._advisor import Question
+from skseed.project._project import Project
+from skseed.project._store import Answers
+
+ORIGIN = "terminal"
+#: Labels between two checks of how far the labelling has come.
+_CHECK_EVERY = 10
+
+
+class Check(NamedTuple):
+    """The estimated accuracy with its interval, and whether the predictions have settled."""
+
+    accuracy: tuple[float, float, float]
+    settled: bool
+
+
+class Sitting:
+    """The row on show, and what can be done with it.
+
+    A second thread finds the question that would follow each likely answer. Once it has started,
+    only that thread touches the model.
+    """
+
+    def __init__(self, project: Project) -> None:
+        self._project, self._store, self._advisor = project, project._store, project._advisor
+        self._worker = ThreadPoolExecutor(1)
+        self._foreseen: list[tuple[Answers, Future[Question | None]]] = []
+        self._checked_at = -1
+        #: The result of the latest check that has finished.
+        self.check: Check | None = None
+        #: Ids from a search, of which the first is on show.
+        self.matches: list[str] = []
+        with self._store.reading() as tables:
+            self._answers = tables.answers()
+            # Undo leaves alone whatever another command stores while this one runs.
+            self._steps = [step for step, origin in tables.steps().items() if origin == ORIGIN]
+        self._shown: dict[int, Question] = {}
+        self._current: Future[Question | None] | Question | None
+        self._current = self._advisor.question(self._answers)
+
+    @property
+    def question(self) -> Question | None:
+        """The row to show, or None if every row has an answer."""
+        return self._current.result() if isinstance(self._current, Future) else self._current
+
+    @property
+    def counts(self) -> Counter[str]:
+        """The labels of each class, in the order in which the classes were named."""
+        return Counter(filter(None, self._answers.values()))
+
+    def think(self) -> None:
+        """Start on what may be needed next. Call it once the question is on show."""
+        answers, counts = self._answers, self.counts
+        if self.question is None or self._foreseen:
+            return
+        with self._store.reading() as tables:
+            (row,) = tables.positions([self.question.id])
+        likely = [name for name, _ in self.question.ranking]
+        for label in [*likely[:2], None, *likely[2:]]:
+            future = self._worker.submit(self._advisor.question_after, answers, {row: label})
+            self._foreseen.append((answers | {row: label}, future))
+            if len(counts) > 1 and self._checked_at != counts.total() // _CHECK_EVERY:
+                self._checked_at = counts.total() // _CHECK_EVERY
+                self._worker.submit(self._check, answers)
+
+    def _check(self, answers: Answers) -> None:
+        selector = self._advisor.model(answers).selector
+        self.check = Check(selector.estimate_accuracy(), selector.has_settled())
+
+    def answer(self, question: Question, label: str) -> bool:
+        """Store a label, and return whether its class is new."""
+        taught = self._project.teach([question.id], [label], origin=ORIGIN)
+        self._stored(taught.step, question)
+        return bool(taught.new_classes)
+
+    def skip(self, question: Question) -> None:
+        """Never ask for the row again; in a search, just go to the next match."""
+        if self.matches:
+            self._move(self.matches[1:])
+        else:
+            self._stored(self._project.skip([question.id], origin=ORIGIN), question)
+
+    def undo(self) -> str | None:
+        """Take back the last answer from a terminal, show its row again, and return that label."""
+        with self._store.reading() as tables:
+            left = tables.steps().keys() & self._steps
+        if not left:
+            raise ValueError("There is nothing to undo.")
+        ((id, label),) = self._project.undo(step := max(left)).items()
+        self._restart()
+        self.matches, self._current = [], self._shown.pop(step, None) or self._ask(id)
+        return label
+
+    def search(self, words: str) -> None:
+        self._move(self._project.search(words))
+
+    def close(self) -> None:
+        self._worker.shutdown(cancel_futures=True)
+
+    def _stored(self, step: int | None, question: Question) -> None:
+        if step is not None:
+            self._steps.append(step)
+            self._shown[step] = question
+        self._move([])
+
+    def _move(self, matches: list[str]) -> None:
+        """Go to the first of the `matches`, or else to the row to label next."""
+        foreseen, self.matches = self._restart(), matches
+        self._current = self._ask(matches[0]) if matches else foreseen or self._ask(None)
+
+    def _restart(self) -> Future[Question | None] | None:
+        """Read the answers again, and drop the work that supposed others."""
+        self._answers, kept = self._store.answers(), None
+        for answers, future in self._foreseen:
+            if answers == self._answers:
+                kept = future
+            else:
+                future.cancel()
+        self._foreseen = []
+        return kept
+
+    def _ask(self, id: str | None) -> Future[Question | None]:
+        return self._worker.submit(self._project.question, id)
