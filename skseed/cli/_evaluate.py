@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from skseed import SeedSelector, Simulation
 
 _MODELS = {
-    "default": "GraphSmoothedClassifier; alone, with variance sampling",
+    "default": "GraphSmoothedClassifier, with variance sampling unless named otherwise",
     "paper": "LaplacianLabelPropagation, the model of Ehara et al. (2013)",
     "logistic": "scikit-learn's LogisticRegression, which ignores unlabelled rows",
 }
@@ -49,20 +49,21 @@ def demo(plot: Path | None, force: bool, **options: Any) -> None:
     corpus = skseed.load_scipy_docstrings()
     say(
         f"Sorting {len(corpus.data):,} of SciPy's docstrings into their "
-        f"{len(set(corpus.target))} subpackages, from no labels."
+        f"{len(set(corpus.target))} subpackages."
     )
-    say("Each strategy asks for five labels at a time, and is scored on rows it may not ask for.")
+    say("Each strategy starts from one label a class and asks for five more at a time.")
+    say("It is scored on a quarter of the rows, which it may not ask for.")
+    budgets = [10, 20, 30, 50, 70, 100]
     result = skseed.simulate(
         corpus.data,
         corpus.target,
         _selectors(_USUAL),
-        budgets=100 if plot else [10, 20, 30, 50, 70, 100],
-        n_seeds=0,
+        budgets=budgets,
         batch_size=5,
         progress=True,
         **options,
     )
-    _show_scores(result, ["accuracy", "mrr"], [10, 20, 30, 50, 70, 100])
+    _show_scores(result, ["accuracy", "mrr"], budgets)
     _show_sample(corpus, result.queries["default"][0, :50])
     if plot:
         _save_picture(result, "accuracy", plot)
@@ -91,14 +92,14 @@ def demo(plot: Path | None, force: bool, **options: Any) -> None:
     "--batch", type=click.IntRange(1), default=10, show_default=True, help="Labels a round."
 )
 @click.option(
-    "--start", type=click.IntRange(0), default=0, help="Labels of each class given at the start."
+    "--start", type=click.IntRange(0), default=1, show_default=True, help="Given labels a class."
 )
 @click.option(
     "--metric", type=click.Choice(list(_METRICS)), default="accuracy", help="Accuracy by default."
 )
 @click.option(
     "--target",
-    type=click.FloatRange(0, 1),
+    type=float,
     help="The score to reach; by default 90% of the best with all labels.",
 )
 @_trials(5)
@@ -127,6 +128,8 @@ def simulate(
     """
     from skseed.project._writing import check_writable, write_table
 
+    if target is not None and not 0 < target <= 1:
+        raise ValueError(f"--target is a score between 0 and 1, such as 0.9, not {target:g}.")
     if plot:
         _check_picture(plot, force, [file])
     if output:
