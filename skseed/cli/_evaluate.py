@@ -75,6 +75,7 @@ def demo(plot: Path | None, force: bool, **options: Any) -> None:
 @click.argument("file", type=PATH)
 @click.option("--label", metavar="COL", help="The column of true labels; by default 'label'.")
 @click.option("--text", metavar="COL", multiple=True, help="The column of text, or several.")
+@click.option("--missing", metavar="LABEL", multiple=True, help="A label that means unlabelled.")
 @click.option("--header/--no-header", default=True, help="Whether a row names the columns.")
 @reading_options
 @click.option(
