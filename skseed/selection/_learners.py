@@ -38,8 +38,9 @@ _MEMORIES: WeakKeyDictionary[Any, _Memory] = WeakKeyDictionary()
 
 
 def estimator_of(learner: Any) -> Any:
-    """Return a modAL learner's estimator; anything else stands for itself."""
-    return learner.estimator if hasattr(learner, "query_strategy") else learner
+    """Return a modAL learner's estimator; anything else, a committee too, stands for itself."""
+    is_learner = hasattr(learner, "query_strategy") and not hasattr(learner, "learner_list")
+    return learner.estimator if is_learner else learner
 
 
 def _unwrap_search(estimator: Any) -> Any:

@@ -236,6 +236,11 @@ class PoolFit:
         for step in supervised:
             self.steps.append(clone(step).fit(take(self.features, seeds), y))
             self.features = self.steps[-1].transform(snapshot(self.features))
+        if self.steps and all(
+            getattr(final, p, 0) is None for p in ("feature_names", "vectorizer")
+        ):
+            # Seed rules name their features, which scikit-learn does not pass down a pipeline.
+            final.set_params(feature_names=self.feature_names())
         self._coded = isinstance(final, _TAKE_MINUS_ONE)
         if self._coded:
             self.final = final.fit(self.features, self.labels.codes)

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from skseed._typing import Array, Data, Seed
 from skseed.estimators._base import GraphClassifier
 from skseed.estimators._labels import Labels, PartlyLabelledMixin, read_labels
+from skseed.estimators._smoothed import GraphSmoothedClassifier
 from skseed.estimators._text import text_vectorizer
 from skseed.estimators._validation import is_dask
 from skseed.numerics.cache import Cache
@@ -145,9 +146,8 @@ class SeedSelector(ProgressMixin, PartlyLabelledMixin, BaseEstimator):
         estimator = self._estimator_for(X)
         self._criterion_name(split_pipeline(estimator)[1])
         fit = PoolFit(estimator, Pool.of(X), Cache(0), graph)
-        state = _State(
-            fit.with_labels(labels or fit.labels), np.zeros(len(fit.pool), dtype=bool), ()
-        )
+        fit = fit.with_labels(fit.labels if labels is None else labels)
+        state = _State(fit, np.zeros(len(fit.pool), dtype=bool), ())
         repeatable = self.random_state is None and self._criterion_name(fit.final) != "random"
         self._seed, self.state_ = 0 if repeatable else draw_seed(self.random_state), state
         return self
@@ -162,8 +162,6 @@ class SeedSelector(ProgressMixin, PartlyLabelledMixin, BaseEstimator):
             self.estimator.estimator if isinstance(self.estimator, WithPool) else self.estimator
         )
         if estimator is None:
-            from skseed.estimators._smoothed import GraphSmoothedClassifier
-
             seed = None if self.random_state is None else draw_seed(self.random_state)
             estimator = GraphSmoothedClassifier(random_state=seed)
         steps, final = split_pipeline(estimator)

@@ -31,12 +31,10 @@ def _criterion(name: str, learner: Any, X: Data, size: int, seed: int) -> tuple[
     members = getattr(learner, "learner_list", [learner])
     for member in members:
         check_pair(name, final_estimator(member))
-    if name == "margin" and not all(
-        isinstance(final_estimator(m), GraphClassifier) for m in members
-    ):
-        known = learner if hasattr(learner, "learner_list") else estimator_of(learner)
-        if np.size(getattr(known, "classes_", ())) >= 2:
-            return probability_margin(learner.predict_proba(X)), row_keys(X)
+    on_graphs = all(isinstance(final_estimator(m), GraphClassifier) for m in members)
+    n_classes = np.size(getattr(estimator_of(learner), "classes_", ()))
+    if name == "margin" and not on_graphs and n_classes >= 2:
+        return probability_margin(learner.predict_proba(X)), row_keys(X)
     located = [locate(member, X) for member in members]
     criteria = [(criterion_for(name, fit, rows, size, seed), rows) for fit, rows in located]
     fit, rows = located[0]
