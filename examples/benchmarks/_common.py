@@ -8,6 +8,7 @@ scikit-learn's downloader.
 import argparse
 import gzip
 import json
+import sys
 import time
 from collections import Counter
 from pathlib import Path
@@ -80,6 +81,14 @@ def seconds(function, repeats=5, warm_up=True):
         function()
         times.append(time.perf_counter() - start)
     return float(np.median(times))
+
+
+def peak_memory():
+    """Return the most memory that this process has held, in GiB."""
+    import resource
+
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 2**30
 
 
 def compare(what, ours, peer_name, peer):

@@ -1,0 +1,148 @@
+"""Time each estimator and strategy on synthetic inputs of many shapes, beside the fastest peer."""
+
+import argparse
+import warnings
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+from _common import (
+    margin_round,
+    modal_round,
+    seconds,
+    seed_labels,
+    selector_round,
+    svc_margin_sampling,
+    svc_scores,
+    synthetic,
+)
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import normalize
+from sklearn.semi_supervised import LabelSpreading
+from sklearn.svm import LinearSVC
+from sknetwork.classification import DiffusionClassifier
+
+import skseed
+from skseed import GraphSmoothedClassifier, LaplacianLabelPropagation, SeedSelector, WithPool
+
+
+def duplicates():
+    X, truth = synthetic(1000, 10_000, 10)
+    rows = np.random.default_rng(0).integers(1000, size=20_000)
+    return X[rows], truth[rows]
+
+
+def shared_pattern():
+    X, truth = synthetic(20_000, 18_000, 5, 9)
+    return normalize(sp.hstack([X, np.full((20_000, 1), 0.3)], format="csr")), truth
+
+
+def embeddings():
+    X, truth = synthetic(20_000, 2000, 10)
+    return normalize(X @ np.random.default_rng(0).standard_normal((2000, 384))), truth
+
+
+def usual():
+    return synthetic(20_000, 20_000, 10, 40)
+
+
+#: Each input's maker, and what differs from 5 labels a class, single queries and beta=0.01.
+INPUTS = {
+    "200 rows, 2 classes": (partial(synthetic, 200, 1000, 2), {}),
+    "2,000 rows": (partial(synthetic, 2000, 8000, 5, 40), {}),
+    "short rows, 77 classes": (partial(synthetic, 20_000, 8000, 77, 8), {}),
+    "long rows": (partial(synthetic, 10_000, 90_000, 10, 300), {}),
+    "268 classes": (partial(synthetic, 20_000, 10_000, 268, 5), {}),
+    "20 copies of each row": (duplicates, {}),
+    "a pattern in every row": (shared_pattern, {}),
+    "dense, 384 columns": (embeddings, {}),
+    "beta=1,000": (usual, {"beta": 1000}),
+    "batches of 500": (usual, {"size": 500}),
+    "5,000 labels": (usual, {"per_class": 500}),
+    "200,000 rows": (partial(synthetic, 200_000), {}),
+}
+
+
+def timed(function):
+    """Return the median time of as many calls as fit in about a second."""
+    first = seconds(function, 1, warm_up=False)
+    return first if first > 1 else seconds(function, int(min(15, 1 + 0.5 / first)), warm_up=False)
+
+
+def measure(X, truth, beta=0.01, size=1, per_class=5):
+    """Yield a model's name, an operation, its time, and the peer's time."""
+    y = seed_labels(truth, per_class)
+    svc = LinearSVC().fit(X[y >= 0], y[y >= 0])
+    peer_round = timed(margin_round(svc_scores(X), y, truth, size))
+    peer_modal = timed(modal_round(LinearSVC(), svc_margin_sampling, X, y, truth, size))
+    peer_predict = timed(lambda: svc.predict(X[:2000]))
+    models = {"default": (GraphSmoothedClassifier(), ["variance", "emr", "margin"])}
+    peer_fit = {"default": np.nan}  # comparing every pair of more rows takes too long
+    if X.shape[0] <= 20_000:
+        peer_fit["default"] = timed(lambda: LabelSpreading(kernel="knn").fit(X, y))
+    if sp.issparse(X):
+        models["paper"] = LaplacianLabelPropagation(beta), ["emr", "margin"]
+        peer_fit["paper"] = timed(lambda: DiffusionClassifier().fit(X, labels_row=y))
+    if beta != 0.01:
+        del models["default"]
+    for name, (model, strategies) in models.items():
+        yield name, "fit", timed(lambda m=model: m.fit(X, y).transduction_), peer_fit[name]
+        new = X[:2000] + X[-2000:]
+        yield name, "predict", timed(partial(model.predict, new)), peer_predict
+        selector = SeedSelector(model).fit(X, y)
+        functions = [getattr(skseed, f"{strategy}_sampling") for strategy in strategies]
+        for strategy, function in zip(strategies, functions, strict=True):
+            selector.set_params(strategy=function).query()
+            yield name, strategy, timed(selector_round(selector, truth, size)), peer_round
+            while selector.labelled_.sum() > (y >= 0).sum():
+                selector.undo()
+        one_round = modal_round(WithPool(model, X), functions[0], X, y, truth, size)
+        one_round()
+        yield name, "modAL", timed(one_round), peer_modal
+
+
+def measure_text():
+    """Yield what `measure` does for a pipeline on raw text."""
+    X, truth = usual()
+    y, texts = seed_labels(truth, 5), np.array([" ".join(f"w{j}" for j in r.indices) for r in X])
+    texts = texts.astype(object)
+    svc = make_pipeline(TfidfVectorizer(), LinearSVC())
+    peer_modal = timed(modal_round(svc, svc_margin_sampling, texts, y, truth))
+    peers = {
+        "default": lambda X: LabelSpreading(kernel="knn").fit(X, y),
+        "paper": lambda X: DiffusionClassifier().fit(X, labels_row=y),
+    }
+    for name, model, strategy in [
+        ("default", GraphSmoothedClassifier(), skseed.variance_sampling),
+        ("paper", LaplacianLabelPropagation(), skseed.emr_sampling),
+    ]:
+        pipeline = make_pipeline(TfidfVectorizer(), model)
+        peer_fit = timed(lambda name=name: peers[name](TfidfVectorizer().fit_transform(texts)))
+        yield name, "fit", timed(partial(pipeline.fit, texts, y)), peer_fit
+        one_round = modal_round(WithPool(pipeline, texts), strategy, texts, y, truth)
+        one_round()
+        yield name, "modAL", timed(one_round), peer_modal
+
+
+if __name__ == "__main__":
+    arguments = argparse.ArgumentParser(description=__doc__)
+    arguments.add_argument("only", nargs="?", default="", help="a part of an input's name")
+    only = arguments.parse_args().only
+    warnings.filterwarnings("ignore", category=ConvergenceWarning, module="sklearn")
+    runs = {
+        name: lambda m=make, o=options: measure(*m(), **o)
+        for name, (make, options) in INPUTS.items()
+    }
+    runs["pipeline on raw text"] = measure_text
+    cells = {}
+    for name in (name for name in runs if only in name):
+        for model, operation, ours, peer in runs[name]():
+            cell = f"{ours * 1e3:,.{int(ours < 0.01)}f} ({peer / ours:.2g}x)"
+            cells.setdefault(model, {}).setdefault(name, {})[operation] = cell
+            print(f"{name:26}{model:9}{operation:10}{cell}", flush=True)
+    for model, rows in cells.items():
+        print(f"\n{model} model: milliseconds (times faster than the peer)")
+        print(pd.DataFrame.from_dict(rows, orient="index").fillna("").to_string())
