@@ -1,5 +1,7 @@
 """The ``skseed`` command. Its modules import the library inside commands, to start fast."""
 
+import atexit
+import gc
 import logging
 import os
 import warnings
@@ -16,6 +18,11 @@ __all__ = ["app", "main"]
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status. A failure is one line on standard error."""
+    if arguments is None:  # the process is ours
+        # Sweeping the objects of pandas, scikit-learn and Numba frees nothing and takes a tenth of
+        # a second each time: during imports, between two keys, and on exit.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     logger, notes = logging.getLogger("skseed"), Notes()
     logger.setLevel(logging.INFO)
     logger.addHandler(notes)

@@ -11,7 +11,12 @@ from prompt_toolkit.keys import Keys
 from prompt_toolkit.layout import FormattedTextControl, Layout, Window
 
 ENTER = "\n"
-_NAMED = {Keys.ControlM: ENTER, Keys.ControlJ: ENTER, Keys.ControlC: "q", Keys.ControlD: "q"}
+_NAMED: dict[str, str] = {
+    Keys.ControlM: ENTER,
+    Keys.ControlJ: ENTER,
+    Keys.ControlC: "q",
+    Keys.ControlD: "q",
+}
 
 
 @contextmanager
@@ -34,8 +39,8 @@ def read_key(allowed: Sequence[str]) -> str:
     @bindings.add(Keys.BracketedPaste, eager=True)
     def _(event: KeyPressEvent) -> None:
         pressed = event.key_sequence[0].key
-        if (key := _NAMED.get(pressed, pressed.lower())) in allowed:  # type: ignore[call-overload]
-            event.app.exit(key)
+        if (key := _NAMED.get(pressed, pressed.lower())) in allowed:
+            event.app.exit(result=key)
 
     layout = Layout(Window(FormattedTextControl("> "), dont_extend_height=True))
     try:
@@ -47,7 +52,7 @@ def read_key(allowed: Sequence[str]) -> str:
 def read_line(prompt: str, choices: Sequence[str] = ()) -> str:
     """Return a line, in which Tab completes the `choices`; "" if the user backs out."""
     bindings = KeyBindings()
-    bindings.add(Keys.Escape, eager=True)(lambda event: event.app.exit(""))
+    bindings.add(Keys.Escape, eager=True)(lambda event: event.app.exit(result=""))
     completer = WordCompleter([*choices], ignore_case=True, sentence=True, match_middle=True)
     session = PromptSession[str](prompt, completer=completer, key_bindings=bindings)
     try:

@@ -103,7 +103,8 @@ class _Loop:
         cells = [Text.assemble((key, "bold"), " ", one_line(n)) for key, n in choices.items()]
         self.screen.print(Columns(cells, padding=(0, 3)))
         if check := self.sitting.check:
-            self.screen.print(accuracy_line(*check.accuracy), style="dim")
+            given = self.sitting.counts.values()
+            self.screen.print(accuracy_line(*check.accuracy, given=given), style="dim")
             if check.settled:
                 self.screen.print(SETTLED, style="green")
 

@@ -1,5 +1,6 @@
 """A project's status, for people."""
 
+from collections.abc import Collection
 from typing import Any
 
 from skseed.cli._output import counted, one_line, say, show_table
@@ -8,8 +9,12 @@ SETTLED = "More labels have stopped changing the predictions, so this is a good 
 _MOST_SUSPECTS = 10
 
 
-def accuracy_line(estimate: float, low: float, high: float) -> str:
-    return f"Estimated accuracy: {estimate:.0%}, likely {low:.0%} to {high:.0%}."
+def accuracy_line(estimate: float, low: float, high: float, *, given: Collection[int]) -> str:
+    """Word an estimate. `given` is the number of labels in each class."""
+    line = f"Estimated accuracy: {estimate:.0%}, likely {low:.0%} to {high:.0%}"
+    # The share of labels that are alone in their class estimates how much is unseen.
+    unseen = sum(count == 1 for count in given) / sum(given)
+    return line + ("." if unseen < 0.05 else ", but lower if classes are missing.")
 
 
 def show_status(status: dict[str, Any]) -> None:
@@ -26,7 +31,7 @@ def show_status(status: dict[str, Any]) -> None:
         )
         say()
     if accuracy := status["accuracy"]:
-        say(accuracy_line(**accuracy))
+        say(accuracy_line(**accuracy, given=[c["given"] for c in status["classes"].values()]))
         say(SETTLED if status["settled"] else "More labels are still changing the predictions.")
     else:
         say("There are too few labels to estimate the accuracy.")

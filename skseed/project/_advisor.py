@@ -10,6 +10,8 @@ if TYPE_CHECKING:  # scikit-learn takes a second to import, which a noted questi
     from skseed.project._model import Model
 
 BATCH_SIZE = 20
+#: The most rows to pick before anyone has asked for them.
+_MOST_UNASKED = 100
 
 
 class Question(NamedTuple):
@@ -36,7 +38,7 @@ class Advisor:
     def question(self, answers: Answers, row: int | None = None) -> Question | None:
         """Return a row, by default the one to label next. None means that no row is left."""
         if row is None and self._latest is None and (plan := self._noted(answers)):
-            return self._first(plan["question"])
+            return self._first(plan["batch"][:1])
         model = self.model(answers)
         return self._first(model.suggest(model.query(1) if row is None else [row]))
 
@@ -48,19 +50,19 @@ class Advisor:
     def batch(self, answers: Answers, size: int | None = None) -> list[Question]:
         """Return the rows to label next, by default as many as last time.
 
-        They are noted in the file, with the next single question, for the next program to use.
+        They are noted in the file for the next program. Rows are picked one after another, so a
+        smaller batch is the start of a larger one.
         """
         with self._store.reading() as tables:
             last = int(b"".join(tables.cached("batch size", "")) or BATCH_SIZE)
-        size, plan = size or last, self._noted(answers)
-        if plan is None or plan["size"] != size:
-            model = self.model(answers)
-            batch, question = (model.suggest(model.query(n)) for n in (size, 1))
-            plan = {"size": size, "batch": batch, "question": question}
-            self._store.keep("plan", answers_key(answers), [json.dumps(plan).encode()])
-        if size != last:
+        if size and size != last:
             self._store.keep("batch size", "", [b"%d" % size])
-        return self._questions(plan["batch"])
+        size, plan = size or min(last, _MOST_UNASKED), self._noted(answers)
+        if plan is None or plan["size"] < size:
+            model = self.model(answers)
+            plan = {"size": size, "batch": model.suggest(model.query(size))}
+            self._store.keep("plan", answers_key(answers), [json.dumps(plan).encode()])
+        return self._questions(plan["batch"][:size])
 
     def _noted(self, answers: Answers) -> dict[str, Any] | None:
         with self._store.reading() as tables:

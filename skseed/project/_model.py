@@ -109,15 +109,16 @@ class Model:
         return self.selector.query(size).tolist() if size else []
 
     def suggest(self, rows: list[int]) -> list[Suggestion]:
-        """Rank the classes for each row. A row that comes alone gets its words too."""
+        """Rank the classes for each row. The first row gets its words too."""
         classes = self.selector.classes_.tolist()
-        if not classes:
+        if not classes or not rows:
             return [(row, [], []) for row in rows]
-        words = self._named(self.selector.explain(rows[0], 6)) if len(rows) == 1 else []
-        return [
-            (row, [(classes[k], float(p[k])) for k in np.argsort(-p, kind="stable")[:9]], words)
-            for row, p in zip(rows, self.selector.label_distributions_[rows], strict=True)
-        ]
+        words = {rows[0]: self._named(self.selector.explain(rows[0], 6))}
+        rankings = (
+            [(classes[k], float(p[k])) for k in np.argsort(-p, kind="stable")[:9]]
+            for p in self.selector.label_distributions_[rows]
+        )
+        return [(row, top, words.get(row, [])) for row, top in zip(rows, rankings, strict=True)]
 
     def top_words(self, size: int) -> dict[str, list[str]]:
         return {name: self._named(top) for name, top in self.selector.top_patterns(size).items()}
