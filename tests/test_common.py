@@ -65,6 +65,7 @@ FORMS = {
     "dense": lambda X: X.toarray(),
     "dense bool in columns": lambda X: X.toarray(order="F") > 0,
     "frame": lambda X: pd.DataFrame(X.toarray()),
+    "unsorted": lambda X: X[:, ::-1].sorted_indices()[:, np.arange(X.shape[1])[::-1]],
     "untidy": untidy,
     "long indices": with_long_indices,
     "read-only": read_only,

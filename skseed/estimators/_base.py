@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from skseed._typing import Array, Data, Matrix
 from skseed.estimators._labels import Labels, PartlyLabelledMixin, read_seeds
-from skseed.estimators._validation import check_matrix, is_dask, read_matrix
+from skseed.estimators._validation import canonical, check_matrix, is_dask
 from skseed.numerics.criteria import Criterion
 from skseed.numerics.memory import require_memory
 from skseed.numerics.propagation import first_largest
@@ -33,6 +33,8 @@ class GraphClassifier(PartlyLabelledMixin, BaseEstimator, metaclass=ABCMeta):
     _graph_params: ClassVar[tuple[str, ...]] = ()
     #: The names that `_criterion` takes, the preferred one first.
     _criteria: ClassVar[tuple[str, ...]]
+    #: Whether a sparse `X_` has its indices in order.
+    _needs_sorted_rows: ClassVar[bool] = True
 
     X_: Matrix
     graph_: Any
@@ -103,7 +105,8 @@ class GraphClassifier(PartlyLabelledMixin, BaseEstimator, metaclass=ABCMeta):
         return 16 * sum(self.X_.shape)
 
     def _read_rows(self, X: Data, shared: bool) -> None:
-        self.X_ = read_matrix(self, X, reset=True, copy=not shared)
+        checked = check_matrix(self, X, reset=True)
+        self.X_ = canonical(checked, copy=not shared, sort=self._needs_sorted_rows)
         self._index = RowIndex(matrix_keys(self.X_))
 
     def _with_graph(self, X: Data, graph: Any = None, *, shared: bool = False) -> Self:

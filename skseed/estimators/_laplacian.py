@@ -84,6 +84,7 @@ class LaplacianLabelPropagation(GraphClassifier):
     """
 
     _criteria = ("emr", "margin")
+    _needs_sorted_rows = False
 
     graph_: PatternOperator
     n_features_in_: int

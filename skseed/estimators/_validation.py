@@ -6,6 +6,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
 from skseed._typing import Data, Matrix
+from skseed.numerics.rows import repeats_a_column
 
 
 def check_matrix(estimator: BaseEstimator, X: Data, *, reset: bool) -> Matrix:
@@ -13,22 +14,26 @@ def check_matrix(estimator: BaseEstimator, X: Data, *, reset: bool) -> Matrix:
     return validate_data(estimator, X, reset=reset, accept_sparse="csr", dtype=np.float64)
 
 
-def read_matrix(estimator: BaseEstimator, X: Data, *, reset: bool, copy: bool = False) -> Matrix:
+def read_matrix(estimator: BaseEstimator, X: Data, *, reset: bool) -> Matrix:
     """Return `X` as finite float64: dense, or CSR with no repeated index and no stored zero.
 
-    `X` is never changed. The result may share its memory unless `copy` is set.
+    `X` is never changed. The result may share its memory.
     """
-    return canonical(check_matrix(estimator, X, reset=reset), copy=copy)
+    return canonical(check_matrix(estimator, X, reset=reset))
 
 
-def canonical(checked: Matrix, *, copy: bool = False) -> Matrix:
-    """Return a dense matrix in C order, or a CSR one with sorted, distinct, non-zero entries."""
+def canonical(checked: Matrix, *, copy: bool = False, sort: bool = True) -> Matrix:
+    """Return a dense matrix in C order, or a CSR one with distinct, non-zero entries.
+
+    Unless `sort` is set they may stay out of order: sorting costs as much as 30 products.
+    """
     if not sp.issparse(checked):
         return np.array(checked, order="C") if copy else np.ascontiguousarray(checked)
     # A new container, because SciPy notes on the object whether it is canonical.
     parts = checked.data, checked.indices, checked.indptr
     matrix = sp.csr_array(parts, shape=checked.shape, copy=copy)
-    if not (matrix.has_canonical_format and matrix.data.all()):
+    tidy = matrix.has_canonical_format or not (sort or repeats_a_column(matrix))
+    if not (tidy and matrix.data.all()):
         matrix = matrix if copy else matrix.copy()
         matrix.sum_duplicates()
         matrix.eliminate_zeros()

@@ -17,7 +17,7 @@ from sklearn.utils.extmath import row_norms, safe_sparse_dot
 from skseed._typing import Array, Matrix
 from skseed.numerics import sparse_products
 from skseed.numerics.rows import RowIndex
-from skseed.numerics.threads import row_ranges, thread_map, unsigned
+from skseed.numerics.threads import row_ranges, structure, thread_map
 
 _N_EIGENPAIRS = 16
 
@@ -153,8 +153,7 @@ class PatternGraph(PatternOperator):
         self._ranges = row_ranges(X.indptr) if sp.issparse(X) else []
 
     def _parts(self, rows: slice) -> tuple[Array, Array, Array]:
-        X = self._X
-        return X.data, unsigned(X.indices), unsigned(X.indptr[rows.start : rows.stop + 1])
+        return self._X.data, *structure(self._X, rows)
 
     def gram(self, V: Array) -> Array:
         scale = self._gram_scale
@@ -209,7 +208,7 @@ class PatternGraph(PatternOperator):
         if not self._ranges or np.sum(np.diff(X.indptr) ** 2.0) > 2000 * X.nnz:
             return None
         Z = scale_rows(X, self._gram_scale)
-        parts, T = (Z.data, unsigned(Z.indices), unsigned(Z.indptr)), Z.tocsc()
+        parts, T = (Z.data, *structure(Z)), Z.tocsc()
 
         def share(columns: slice) -> Array:
             by_column = T.data, T.indices, T.indptr[columns.start : columns.stop + 1]

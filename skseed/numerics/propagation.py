@@ -19,6 +19,8 @@ from skseed._typing import Array, Matrix
 from skseed.numerics.cache import Cache
 from skseed.numerics.pattern_graph import PatternOperator
 from skseed.numerics.solvers import solve_roughly, solve_twice
+from skseed.numerics.sparse_products import project
+from skseed.numerics.threads import structure
 
 #: A side of X up to this long may be factorised densely.
 DENSE_LIMIT = 2048
@@ -159,9 +161,11 @@ def products(Z: Matrix, vectors: Sequence[Array]) -> Array:
     """Return Zv for each vector, as rows, reading only the entries that `Z` needs."""
     if not sp.issparse(Z):
         return np.array(vectors) @ Z.T
-    used, columns = np.unique(Z.indices, return_inverse=True)
-    narrow = sp.csr_array((Z.data, columns, Z.indptr), shape=(Z.shape[0], len(used)))
-    return np.ascontiguousarray((narrow @ np.array([vector[used] for vector in vectors]).T).T)
+    out, ones = np.empty((len(vectors), Z.shape[0])), np.ones(Z.shape[0])
+    indices, indptr = structure(Z)
+    for vector, product in zip(vectors, out, strict=True):
+        project(Z.data, indices, indptr, ones, vector, product)
+    return out
 
 
 def affinities(Z: Matrix, spreads: Sequence[Spread]) -> Array:

@@ -9,7 +9,7 @@ from numba import njit
 from scipy.spatial import KDTree
 
 from skseed._typing import Array, Matrix
-from skseed.numerics.threads import row_ranges, thread_map, unsigned
+from skseed.numerics.threads import row_ranges, structure, thread_map
 
 #: The key of a row of zeros.
 EMPTY_KEY = 0
@@ -27,20 +27,29 @@ def _entry_key(column: np.uint64, bits: np.uint64) -> np.uint64:
 
 
 @njit(cache=True, nogil=True)
-def _sparse_keys(bits: Array, indices: Array, indptr: Array, width: int, keys: Array) -> bool:
-    """Fill `keys`; return whether a row holds a column twice."""
-    last_row = np.full(width, -1, dtype=np.int32)
-    repeated = False
+def _sparse_keys(bits: Array, indices: Array, indptr: Array, keys: Array) -> None:
     for row in range(len(keys)):
         key = np.uint64(0)
         for entry in range(indptr[row], indptr[row + 1]):
             key += _entry_key(np.uint64(indices[entry]), bits[entry])
         keys[row] = key
-        # Apart from the loop above, which can then use vector instructions.
+
+
+@njit(cache=True, nogil=True)
+def _repeats(indices: Array, indptr: Array, width: int) -> bool:
+    last_row, repeated = np.full(width, -1, dtype=np.int32), False
+    for row in range(len(indptr) - 1):
         for entry in range(indptr[row], indptr[row + 1]):
             repeated |= last_row[indices[entry]] == row
             last_row[indices[entry]] = row
     return repeated
+
+
+def repeats_a_column(X: Matrix) -> bool:
+    """Tell whether a row of CSR `X` holds a column twice. SciPy would sort the rows to find out."""
+    return any(
+        thread_map(lambda rows: _repeats(*structure(X, rows), X.shape[1]), row_ranges(X.indptr))
+    )
 
 
 @njit(cache=True, nogil=True)
@@ -62,14 +71,12 @@ def matrix_keys(X: Matrix) -> Array:
             _dense_keys(values.view(np.uint64), keys[start : start + step])
         return keys
     X = X.tocsr()
+    if repeats_a_column(X):
+        X = X.tocoo().tocsr()
     bits = np.ascontiguousarray(X.data, dtype=np.float64).view(np.uint64)
-
-    def fill(rows: slice) -> bool:
-        indptr = unsigned(X.indptr[rows.start : rows.stop + 1])
-        return _sparse_keys(bits, unsigned(X.indices), indptr, X.shape[1], keys[rows])
-
-    if any(thread_map(fill, row_ranges(X.indptr))):
-        return matrix_keys(X.tocoo().tocsr())
+    thread_map(
+        lambda rows: _sparse_keys(bits, *structure(X, rows), keys[rows]), row_ranges(X.indptr)
+    )
     return keys
 
 
@@ -131,8 +138,6 @@ class NearRows:
         found = self._rows[np.where(np.isfinite(distance), nearest, 0)]
         ours, theirs = (sp.csr_array(A, dtype=np.float64, copy=True) for A in (self._X[found], X))
         excess = abs(ours - theirs) - _ROUNDING * abs(ours)
-        differs = np.zeros(len(found), dtype=bool)
-        differs[np.repeat(np.arange(len(found)), np.diff(excess.indptr))[~(excess.data <= 0)]] = (
-            True
-        )
-        return np.where(differs, -1, found)
+        row_of_entry = np.repeat(np.arange(len(found)), np.diff(excess.indptr))
+        found[row_of_entry[~(excess.data <= 0)]] = -1
+        return found

@@ -30,17 +30,25 @@ def project(data: Array, indices: Array, indptr: Array, scale: Array, v: Array, 
         out[row] = scale[row] * _dot(data, indices, start, stop, v)
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, fastmath=False)
+def _scale_twice(value: float, scale: float) -> float:
+    return scale * value * scale  # in this order, since the square of a scale can overflow
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc"})
 def there_and_back(data: Array, indices: Array, indptr: Array, scale: Array, v: Array) -> Array:
     """Return ZᵀZv, using each row of Z twice while it is in the processor's cache."""
-    out = np.zeros(len(v))
+    # Side by side, so that reading an entry of v also fetches the entry of the result.
+    both = np.zeros((len(v), 2))
+    both[:, 0] = v
     for row in range(len(scale)):
-        start, stop = np.uint64(indptr[row]), np.uint64(indptr[row + 1])
-        weight = scale[row] * _dot(data, indices, start, stop, v) * scale[row]
-        if weight != 0:
-            for entry in range(start, stop):
-                out[indices[entry]] += weight * data[entry]
-    return out
+        total = 0.0
+        for entry in range(indptr[row], indptr[row + 1]):
+            total += data[entry] * both[indices[entry], 0]
+        total = _scale_twice(total, scale[row])
+        for entry in range(indptr[row], indptr[row + 1]):
+            both[indices[entry], 1] += total * data[entry]
+    return both[:, 1]
 
 
 @njit(cache=True, nogil=True)

@@ -11,7 +11,7 @@ import joblib
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from skseed._typing import Array
+from skseed._typing import Array, Matrix
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -61,3 +61,9 @@ def row_ranges(indptr: Array) -> list[slice]:
 def unsigned(indices: Array) -> Array:
     """View indices as unsigned, which spares compiled loops the test for a negative index."""
     return indices.view(f"u{indices.itemsize}")
+
+
+def structure(X: Matrix, rows: slice | None = None) -> tuple[Array, Array]:
+    """Return the `unsigned` indices of CSR `X`, and the row pointers of a range of its rows."""
+    indptr = X.indptr if rows is None else X.indptr[rows.start : rows.stop + 1]
+    return unsigned(X.indices), unsigned(indptr)

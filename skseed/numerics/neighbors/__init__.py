@@ -6,6 +6,6 @@ exact similarities rank it (`_ranking`). On small input the index reads everythi
 rows then look among their neighbours' neighbours for as long as that pays (`_descent`).
 """
 
-from skseed.numerics.neighbors._search import NeighborIndex, nearest_neighbors, query_neighbors
+from skseed.numerics.neighbors._search import NeighborIndex
 
-__all__ = ["NeighborIndex", "nearest_neighbors", "query_neighbors"]
+__all__ = ["NeighborIndex"]

@@ -13,7 +13,7 @@ from scipy import sparse
 from skseed._typing import Array, Matrix
 from skseed.numerics.neighbors._prefetch import prefetch
 from skseed.numerics.neighbors._ranking import LOW_HALF, empty_heaps, make_key, offer, positions_of
-from skseed.numerics.threads import thread_map
+from skseed.numerics.threads import structure, thread_map
 
 #: The search is exact if comparing all pairs of rows reads no more entries than this.
 EXACT_WORK = 250_000_000
@@ -69,7 +69,8 @@ class Postings:
         """Return the dot product of each query with each of its candidates."""
         out = np.zeros(candidates.shape, np.float32)
         spread = np.zeros(self.rows.shape[1], np.float32)
-        _dots(_parts(queries), _parts(self.rows), candidates, spread, out)
+        asking, indexed = ((X.data, *structure(X)) for X in (queries, self.rows))
+        _dots(asking, indexed, candidates, spread, out)
         return out
 
 
@@ -78,14 +79,8 @@ def _budget(n_rows: int) -> int:
     return max(4000, int(280_000 / n_rows ** (1 / 3)))
 
 
-def _parts(X: Matrix) -> tuple[Array, Array, Array]:
-    # Unsigned positions spare Numba its check for negative ones.
-    unsigned = f"u{X.indices.itemsize}"
-    return X.indptr.view(unsigned), X.indices.view(unsigned), X.data
-
-
 def _fixed_point(values: Array) -> Array:
-    """Scale so that dot products of unit rows fit an int32, and keep small values from vanishing."""
+    """Scale so that dot products of unit rows fit an int32 and small values do not vanish."""
     return np.copysign(np.ceil(np.abs(values) * 2**15), values).astype(np.int32)
 
 
@@ -206,8 +201,8 @@ def _dots(
     spread: Array,
     out: Array,
 ) -> None:
-    query_indptr, query_indices, query_data = queries
-    indptr, indices, data = rows
+    query_data, query_indices, query_indptr = queries
+    data, indices, indptr = rows
     for i in range(len(out)):
         for p in range(query_indptr[i], query_indptr[i + 1]):
             spread[query_indices[p]] = query_data[p]

@@ -22,53 +22,27 @@ _ROUNDS = 5
 _QUERY_EFFORT = 3
 
 
-def nearest_neighbors(X: Matrix, k: int, seed: int = 0) -> tuple[Array, Array]:
-    """Find each row's most similar other rows.
+class NeighborIndex:
+    """Rows prepared once for any number of searches.
+
+    A search returns two arrays with a row for each query and `k` columns: the int32 positions of
+    rows of positive cosine, best first and padded with -1, and those cosines, padded with 0.
 
     Parameters
     ----------
     X : ndarray or CSR matrix of shape (n_rows, n_features)
-        Finite rows that have unit length or are empty.
-    k : int
-        The number of neighbours.
+        Finite rows that have unit length or are empty. Dense float32 rows may be kept without a
+        copy, and must not be changed while the index is used.
     seed : int, default=0
-        Decides ties. The result does not depend on the number of threads.
-
-    Returns
-    -------
-    indices : int32 ndarray of shape (n_rows, k)
-        Rows of positive similarity, best first, padded with -1.
-    similarities : float32 ndarray of shape (n_rows, k)
-        Their cosines, padded with 0.
+        Decides ties. Results do not depend on the number of threads.
 
     Examples
     --------
-    >>> X = np.array([[1, 0], [0.8, 0.6], [0, 1]])
-    >>> nearest_neighbors(X, 2)[0].tolist()
+    >>> index = NeighborIndex(np.array([[1, 0], [0.8, 0.6], [0, 1]]))
+    >>> index.graph(2)[0].tolist()
     [[1, -1], [0, 2], [1, -1]]
-    """
-    return NeighborIndex(X, seed).graph(k)
-
-
-def query_neighbors(X: Matrix, queries: Matrix, k: int) -> tuple[Array, Array]:
-    """Find the rows of `X` most similar to each query, in the form of `nearest_neighbors`.
-
-    A query's result does not depend on the other queries. Each call indexes `X`; to ask more than
-    once, keep a `NeighborIndex`.
-
-    Examples
-    --------
-    >>> X = np.array([[1, 0], [0.8, 0.6], [0, 1]])
-    >>> query_neighbors(X, np.array([[0.6, 0.8]]), 2)[0].tolist()
+    >>> index.query(np.array([[0.6, 0.8]]), 2)[0].tolist()
     [[1, 2]]
-    """
-    return NeighborIndex(X).query(queries, k)
-
-
-class NeighborIndex:
-    """Rows prepared once for any number of searches. See `nearest_neighbors` for the parameters.
-
-    Dense float32 rows may be kept without a copy, and must not be changed while the index is used.
     """
 
     def __init__(self, X: Matrix, seed: int = 0) -> None:
@@ -83,7 +57,7 @@ class NeighborIndex:
         self._index = Cells(rows, rng) if dense else Postings(rows)
 
     def graph(self, k: int) -> tuple[Array, Array]:
-        """Return the `k` nearest other rows of each indexed row, as `nearest_neighbors` does."""
+        """Return the `k` nearest other rows of each indexed row."""
         index = self._index
         salts = self._salts(index.rows)
         needed = k + 1  # A row finds itself too.
@@ -100,7 +74,7 @@ class NeighborIndex:
         return self._copies.expand_graph(found, self.shape[0], k)
 
     def query(self, queries: Matrix, k: int) -> tuple[Array, Array]:
-        """Return the `k` nearest indexed rows of each query, as `query_neighbors` does."""
+        """Return the `k` nearest indexed rows of each query, whatever the other queries are."""
         if queries.shape[1] != self.shape[1]:
             raise ValueError(
                 f"The queries have {queries.shape[1]} features, but the indexed rows have "
