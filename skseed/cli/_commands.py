@@ -41,6 +41,10 @@ def _command_line(*words: Any) -> str:
     return shlex.join(["skseed", *map(str, words)])
 
 
+def _at_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()
+
+
 def _deliver(table: "pd.DataFrame", output: Path | None, detail: str = "") -> None:
     if output is None:
         show_csv(table)
@@ -85,7 +89,7 @@ def init(project: Path, file: Path, **options: Any) -> None:
 def label(project: Path) -> None:
     """Label rows in the terminal, one key each."""
     opened = skseed.Project(project)
-    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+    if not _at_terminal():
         raise ValueError("skseed label needs a terminal. Elsewhere, use skseed next and teach.")
     from skseed.cli._labelling import label_in_terminal
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from skseed.cli._output import counted, one_line, say, show_table
 
-SETTLED = "More labels have stopped changing the predictions, so this is a good place to stop."
+SETTLED = "More labels have stopped changing the predictions: a good place to stop."
 _MOST_SUSPECTS = 10
 
 

@@ -10,8 +10,8 @@ from skseed.project._names import fold, tidy
 
 def class_key(label: str) -> str:
     """Return a key that is equal for two spellings of a class, like "Card " and "card"."""
-    # pandas writes the label 1 as 1.0 in a column with gaps.
-    return re.sub(r"\A(-?[0-9]+)\.0\Z", r"\1", fold(label))
+    # pandas writes the label 1 as 1.0 in a column with gaps, and phones end words with a stop.
+    return re.sub(r"\A(-?[0-9]+)\.0\Z|(?<=\w)[.,;]\Z", r"\1", fold(label))
 
 
 def unify(labels: Sequence[str], classes: Iterable[str] = ()) -> list[str | None]:

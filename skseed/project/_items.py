@@ -14,6 +14,7 @@ from skseed.project._reading import Source, name_of, read_table
 
 _ID_NAME = re.compile(r"(?i:(.*[ _.-])?(uu)?id)|.*[a-z](Id|ID)")
 _NUMBER = re.compile(r"[-+]?[0-9][0-9.,:/ -]*")
+_TOTAL = re.compile(r"(grand )?(totals?|sum):?")
 _OFTEN_MISSING = "-1", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-"
 
 logger = logging.getLogger(__name__)
@@ -71,6 +72,7 @@ def read_items(
     text = [need_column(table, name, where) for name in text] or [
         _infer_text(table.drop(columns=[name for name in {id, label} if name]), where)
     ]
+    table = _without_total(table, text, where)
     texts = ["\n".join(cells) for cells in zip(*(table[name] for name in text), strict=True)]
     if blank := [n for n, cell in zip(table.index, texts, strict=True) if not cell.strip()]:
         logger.info("%d row(s) of %s have no text, first row %d.", len(blank), where, blank[0])
@@ -103,6 +105,14 @@ def predicted_rows(table: pd.DataFrame) -> "pd.Series[bool]":
     if source is None or find_column(table, "confidence") is None:
         return pd.Series(False, index=table.index)
     return table[source] == "predicted"
+
+
+def _without_total(table: pd.DataFrame, text: list[str], where: str) -> pd.DataFrame:
+    last = table.iloc[-1]
+    if len(table) > 1 and _TOTAL.fullmatch(fold(last.iloc[0])) and not tidy("".join(last[text])):
+        logger.info("Row %d of %s is a total, and was left out.", last.name, where)
+        return table.iloc[:-1]
+    return table
 
 
 def _is_prose(cells: Sequence[str]) -> bool:

@@ -37,8 +37,8 @@ def unpack(parts: Iterator[bytes]) -> Any:
     summed = _summed(parts, checksum)
     try:
         value = _rebuilt(json.loads(next(summed)), summed)
-    except (StopIteration, LookupError, TypeError, AttributeError) as error:
-        raise ValueError("The stored arrays are incomplete.") from error
+    except (StopIteration, LookupError, TypeError, AttributeError, ValueError) as error:
+        raise ValueError("The stored arrays are incomplete, or not of this version.") from error
     if next(parts, None) != checksum.digest():
         raise ValueError("The stored arrays are damaged.")
     return value

@@ -16,8 +16,9 @@ _NAMES = {
     "count": ("count", "counts", "frequency", "freq", "weight"),
 }
 _ROLES = {name: role for role, names in _NAMES.items() for name in names}
-# "1,200" is a thousand times larger in some countries than in others, so it is not taken.
 _COUNT = re.compile(r"\+?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,2})?")
+# "1.200" is a thousand times larger in some countries than in others.
+_MAYBE_THOUSANDS = re.compile(r"[1-9][0-9]{0,2}\.[0-9]{3}")
 
 
 def read_pairs(source: Source, header: bool | None = None, **reading: Any) -> pd.DataFrame:
@@ -31,6 +32,8 @@ def read_pairs(source: Source, header: bool | None = None, **reading: Any) -> pd
     named = {_ROLES[fold(name)]: name for name in reversed(table.columns) if fold(name) in _ROLES}
     if {"instance", "pattern"} <= named.keys() and ("count" in named or table.shape[1] != 3):
         table = table[[named[role] for role in _NAMES if role in named]]
+    elif "count" in named and table.shape[1] == 2:
+        raise ValueError(f"{where} has counts, but not both an instance and a pattern column.")
     if table.shape[1] not in (2, 3) or table.empty:
         raise ValueError(
             f"{where} must have rows of instance, pattern and optionally count, but it has "
@@ -43,12 +46,21 @@ def read_pairs(source: Source, header: bool | None = None, **reading: Any) -> pd
         if len(blank := pairs.index[pairs[role] == ""]):
             raise ValueError(f"Row {blank[0]} of {where} has no {role}. Fill it in or delete it.")
     counts = pairs["count"].replace("", "1") if "count" in pairs else pd.Series("1", pairs.index)
-    if odd := [count for count in counts.unique() if not _COUNT.fullmatch(count)]:
+    return pairs.assign(count=_as_numbers(counts, where))
+
+
+def _as_numbers(counts: "pd.Series[str]", where: str) -> "pd.Series[float]":
+    typed = counts.unique()
+    odd = [count for count in typed if not _COUNT.fullmatch(count)]
+    with_point = [count for count in typed if "." in count]
+    if not odd and all(map(_MAYBE_THOUSANDS.fullmatch, with_point)):
+        odd = with_point
+    if odd:
         raise ValueError(
             f"Row {(counts == odd[0]).idxmax()} of {where} has the count {odd[0]!r}. Write a "
-            "number that is not negative, as in 1200 or 0.5."
+            "number that is not negative and has no mark between thousands, as in 1200 or 1.2."
         )
-    return pairs.assign(count=counts.astype(float))
+    return counts.astype(float)
 
 
 def _has_header(table: pd.DataFrame) -> bool:

@@ -31,9 +31,8 @@ class Sitting:
         self._project, self._store, self._advisor = project, project._store, project._advisor
         self._worker = ThreadPoolExecutor(1)
         self._foreseen: list[tuple[Answers, Future[Question | None]]] = []
+        self._checks: list[Future[Check]] = []
         self._checked_at = -1
-        #: The result of the latest check that has finished.
-        self.check: Check | None = None
         #: Ids from a search, of which the first is on show.
         self.matches: list[str] = []
         with self._store.reading() as tables:
@@ -54,6 +53,11 @@ class Sitting:
         """The labels of each class, in the order in which the classes were named."""
         return Counter(filter(None, self._answers.values()))
 
+    @property
+    def check(self) -> Check | None:
+        """The latest check that has finished."""
+        return next((check.result() for check in reversed(self._checks) if check.done()), None)
+
     def think(self) -> None:
         """Start on what may be needed next. Call it once the question is on show."""
         answers, counts = self._answers, self.counts
@@ -67,11 +71,11 @@ class Sitting:
             self._foreseen.append((answers | {row: label}, future))
             if len(counts) > 1 and self._checked_at != counts.total() // _CHECK_EVERY:
                 self._checked_at = counts.total() // _CHECK_EVERY
-                self._worker.submit(self._check, answers)
+                self._checks.append(self._worker.submit(self._check, answers))
 
-    def _check(self, answers: Answers) -> None:
+    def _check(self, answers: Answers) -> Check:
         selector = self._advisor.model(answers).selector
-        self.check = Check(selector.estimate_accuracy(), selector.has_settled())
+        return Check(selector.estimate_accuracy(), selector.has_settled())
 
     def answer(self, question: Question, label: str) -> bool:
         """Store a label, and return whether its class is new."""

@@ -1,0 +1,51 @@
+from contextlib import closing
+
+import pytest
+
+from skseed import Project
+from skseed.project._model import Model
+from skseed.project._sitting import Sitting
+from tests.project.samples import TICKETS, TRUTH, teach
+
+
+@pytest.fixture
+def sitting(seeded):
+    with closing(Sitting(seeded)) as sitting:
+        yield sitting
+
+
+def think(sitting):
+    sitting.think()
+    sitting._worker.submit(int).result()
+
+
+@pytest.mark.parametrize("label", ["card", "login", "refund", None])
+def test_the_question_after_any_likely_answer_is_ready_and_right(sitting, monkeypatch, label):
+    think(sitting)
+    with monkeypatch.context() as patch:
+        patch.delattr(Model, "query")
+        sitting.answer(sitting.question, label) if label else sitting.skip(sitting.question)
+        shown = sitting.question
+    assert shown.id == Project("p.skseed").question().id
+
+
+def test_answers_from_another_program_count_at_once_and_are_not_undone(sitting):
+    think(sitting)
+    first, other = sitting.question, Project("p.skseed")
+    teach(other, *(id for id in TICKETS["id"][:59] if id != first.id))
+    sitting.answer(first, "card")
+    assert sitting.question == other.question()
+    other.teach(["000"], ["late"])
+    assert (sitting.undo(), sitting.question) == ("card", first)
+    with pytest.raises(ValueError, match="nothing to undo"):
+        sitting.undo()
+    assert other.answers["000"] == "late"
+
+
+def test_it_notices_when_labels_stop_helping(sitting):
+    think(sitting)
+    assert not sitting.check.settled
+    for _ in range(24):
+        sitting.answer(sitting.question, TRUTH[sitting.question.id])
+    think(sitting)
+    assert sitting.check.settled
