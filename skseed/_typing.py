@@ -10,4 +10,6 @@ Array: TypeAlias = NDArray[Any]
 Matrix: TypeAlias = Any
 #: Rows as users pass them: a matrix, a data frame, or a sequence of documents.
 Data: TypeAlias = Any
+#: A number in compiled code, where NumPy's fixed-width types and Python's mix freely.
+Scalar: TypeAlias = Any
 Seed: TypeAlias = int | np.random.RandomState | None

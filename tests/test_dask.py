@@ -55,6 +55,15 @@ def test_scores_and_picks_equal_the_in_memory_ones(client, width, beta):
     assert margin_sampling(model, rows[7:])[0] == positions[0]
 
 
+def test_a_shortlisted_batch_equals_the_in_memory_one(client, monkeypatch):
+    monkeypatch.setattr("skseed.estimators._laplacian.EXACT_BATCH", 1)
+    narrow = X[:, :200]
+    remote, local = (
+        SeedSelector(LaplacianLabelPropagation()).fit(x, Y) for x in (blocks(narrow), narrow)
+    )
+    assert_array_equal(remote.query(3), local.query(3))
+
+
 def test_a_worker_killed_in_the_middle_of_a_solve_changes_nothing(client):
     from skseed.numerics.dask_graph import DaskGraph
 

@@ -116,6 +116,10 @@ def selector_round(selector, truth, size=1):
     return one_round
 
 
+def margins(scores):
+    return abs(scores) if scores.ndim == 1 else np.ptp(np.partition(scores, -2)[:, -2:], axis=1)
+
+
 def margin_round(score, y, truth, size=1):
     """Like `selector_round` for a peer, whose `score(rows, labels)` refits and scores the pool."""
     y = y.copy()
@@ -123,7 +127,7 @@ def margin_round(score, y, truth, size=1):
     def one_round():
         seeds = np.flatnonzero(y >= 0)
         scores = score(seeds, y[seeds])
-        gaps = abs(scores) if scores.ndim == 1 else np.ptp(np.partition(scores, -2)[:, -2:], axis=1)
+        gaps = margins(scores)
         gaps[seeds] = np.inf
         rows = np.argpartition(gaps, size)[:size]
         y[rows] = truth[rows]
@@ -138,7 +142,7 @@ def svc_scores(X):
 
 def svc_margin_sampling(learner, X, n_instances=1):
     """Margin sampling in modAL for a classifier that has no probabilities."""
-    gaps = np.ptp(np.partition(learner.estimator.decision_function(X), -2)[:, -2:], axis=1)
+    gaps = margins(learner.estimator.decision_function(X))
     rows = np.argpartition(gaps, n_instances)[:n_instances]
     return rows, -gaps[rows]
 

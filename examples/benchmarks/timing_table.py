@@ -72,25 +72,24 @@ def timed(function):
     return first if first > 1 else seconds(function, int(min(15, 1 + 0.5 / first)), warm_up=False)
 
 
-def measure(X, truth, beta=0.01, size=1, per_class=5):
+def measure(wanted, X, truth, beta=0.01, size=1, per_class=5):
     """Yield a model's name, an operation, its time, and the peer's time."""
     y = seed_labels(truth, per_class)
     svc = LinearSVC().fit(X[y >= 0], y[y >= 0])
     peer_round = timed(margin_round(svc_scores(X), y, truth, size))
     peer_modal = timed(modal_round(LinearSVC(), svc_margin_sampling, X, y, truth, size))
-    peer_predict = timed(lambda: svc.predict(X[:2000]))
-    models = {"default": (GraphSmoothedClassifier(), ["variance", "emr", "margin"])}
-    peer_fit = {"default": np.nan}  # comparing every pair of more rows takes too long
-    if X.shape[0] <= 20_000:
-        peer_fit["default"] = timed(lambda: LabelSpreading(kernel="knn").fit(X, y))
-    if sp.issparse(X):
+    new = X[:2000] + X[-2000:]
+    peer_predict, models, peer_fit = timed(lambda: svc.predict(new)), {}, {}
+    if "default" in wanted and beta == 0.01:
+        models["default"] = GraphSmoothedClassifier(), ["variance", "emr", "margin"]
+        # Comparing every pair of more rows takes too long.
+        spreading = partial(LabelSpreading(kernel="knn").fit, X, y)
+        peer_fit["default"] = timed(spreading) if len(y) <= 20_000 else np.nan
+    if "paper" in wanted and sp.issparse(X):
         models["paper"] = LaplacianLabelPropagation(beta), ["emr", "margin"]
         peer_fit["paper"] = timed(lambda: DiffusionClassifier().fit(X, labels_row=y))
-    if beta != 0.01:
-        del models["default"]
     for name, (model, strategies) in models.items():
         yield name, "fit", timed(lambda m=model: m.fit(X, y).transduction_), peer_fit[name]
-        new = X[:2000] + X[-2000:]
         yield name, "predict", timed(partial(model.predict, new)), peer_predict
         selector = SeedSelector(model).fit(X, y)
         functions = [getattr(skseed, f"{strategy}_sampling") for strategy in strategies]
@@ -104,7 +103,7 @@ def measure(X, truth, beta=0.01, size=1, per_class=5):
         yield name, "modAL", timed(one_round), peer_modal
 
 
-def measure_text():
+def measure_text(wanted):
     """Yield what `measure` does for a pipeline on raw text."""
     X, truth = usual()
     y, texts = seed_labels(truth, 5), np.array([" ".join(f"w{j}" for j in r.indices) for r in X])
@@ -115,10 +114,12 @@ def measure_text():
         "default": lambda X: LabelSpreading(kernel="knn").fit(X, y),
         "paper": lambda X: DiffusionClassifier().fit(X, labels_row=y),
     }
-    for name, model, strategy in [
-        ("default", GraphSmoothedClassifier(), skseed.variance_sampling),
-        ("paper", LaplacianLabelPropagation(), skseed.emr_sampling),
-    ]:
+    pairs = {
+        "default": (GraphSmoothedClassifier(), skseed.variance_sampling),
+        "paper": (LaplacianLabelPropagation(), skseed.emr_sampling),
+    }
+    for name in wanted:
+        model, strategy = pairs[name]
         pipeline = make_pipeline(TfidfVectorizer(), model)
         peer_fit = timed(lambda name=name: peers[name](TfidfVectorizer().fit_transform(texts)))
         yield name, "fit", timed(partial(pipeline.fit, texts, y)), peer_fit
@@ -130,16 +131,17 @@ def measure_text():
 if __name__ == "__main__":
     arguments = argparse.ArgumentParser(description=__doc__)
     arguments.add_argument("only", nargs="?", default="", help="a part of an input's name")
-    only = arguments.parse_args().only
+    arguments.add_argument("--models", nargs="+", default=["default", "paper"])
+    options = arguments.parse_args()
     warnings.filterwarnings("ignore", category=ConvergenceWarning, module="sklearn")
-    runs = {
-        name: lambda m=make, o=options: measure(*m(), **o)
-        for name, (make, options) in INPUTS.items()
-    }
-    runs["pipeline on raw text"] = measure_text
     cells = {}
-    for name in (name for name in runs if only in name):
-        for model, operation, ours, peer in runs[name]():
+    for name in (name for name in [*INPUTS, "pipeline on raw text"] if options.only in name):
+        if name in INPUTS:
+            make, settings = INPUTS[name]
+            results = measure(options.models, *make(), **settings)
+        else:
+            results = measure_text(options.models)
+        for model, operation, ours, peer in results:
             cell = f"{ours * 1e3:,.{int(ours < 0.01)}f} ({peer / ours:.2g}x)"
             cells.setdefault(model, {}).setdefault(name, {})[operation] = cell
             print(f"{name:26}{model:9}{operation:10}{cell}", flush=True)

@@ -84,9 +84,18 @@ class GraphClassifier(PartlyLabelledMixin, BaseEstimator, metaclass=ABCMeta):
     def lacks_evidence_(self) -> Array:
         """Mask of the fitted rows that no label reaches."""
 
+    @property
+    def _keys(self) -> Any:
+        """A key for each fitted row, equal for equal rows."""
+        return self._index.keys
+
     def _check_rows(self, X: Data) -> Matrix:
         """Validate new rows. A sparse result may hold unsorted or repeated indices."""
         return check_matrix(self, X, reset=False)
+
+    def _batch_criterion(self, name: str, candidates: Array, size: int) -> Criterion:
+        """Return `_criterion`, or a cheaper one for taking `size` of the `candidates`."""
+        return self._criterion(name)
 
     def _proba_of_fitted(self, rows: Array) -> Array:
         """Return what `predict_proba` gives for these rows of `X_`."""

@@ -1,7 +1,7 @@
 """Laplacian label propagation on the graph of shared patterns."""
 
 from numbers import Real
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 import scipy.sparse as sp
@@ -12,6 +12,7 @@ from skseed._typing import Array, Data, Matrix
 from skseed.estimators._base import GraphClassifier
 from skseed.estimators._labels import Labels
 from skseed.estimators._validation import canonical, is_dask
+from skseed.numerics.cache import Cache
 from skseed.numerics.criteria import Criterion
 from skseed.numerics.pattern_graph import PatternGraph, PatternOperator
 from skseed.numerics.propagation import (
@@ -22,7 +23,16 @@ from skseed.numerics.propagation import (
     normalise,
     seeds_by_class,
 )
-from skseed.numerics.propagation_criteria import ExpectedRotation, Margin, Rotations
+from skseed.numerics.propagation_batches import EXACT_BATCH, LargeBatch
+from skseed.numerics.propagation_criteria import (
+    ExpectedRotation,
+    Margin,
+    PropagationCriterion,
+    Rotations,
+)
+
+if TYPE_CHECKING:
+    from skseed.numerics.dask_graph import DaskGraph
 
 
 class LaplacianLabelPropagation(GraphClassifier):
@@ -158,11 +168,20 @@ class LaplacianLabelPropagation(GraphClassifier):
             self._rotations, known = Rotations(Propagator(self.graph_, float(self.beta))), []
         seeds = seeds_by_class(labels.codes, len(labels.classes))
         self._spreads = self._rotations.propagator.spread(seeds, known)
+        self._weights = Cache(1)  # filled by the first prediction of new rows
 
-    def _criterion(self, name: str) -> Criterion:
+    def _criterion(self, name: str) -> PropagationCriterion:
         if name == "emr":
             return ExpectedRotation(self._rotations, self._spreads)
         return Margin(self._rotations.propagator, self._spreads)
+
+    def _batch_criterion(self, name: str, candidates: Array, size: int) -> Criterion:
+        exact = self._criterion(name)
+        return exact if size <= EXACT_BATCH else LargeBatch(exact, candidates, self._keys, size)
+
+    @property
+    def _keys(self) -> Any:
+        return cast("DaskGraph", self.graph_).keys if is_dask(self.X_) else super()._keys
 
     def _over_classes(self, function: Any) -> Array:
         """Return, for each fitted row, `function` of its affinities to the classes."""
@@ -225,7 +244,11 @@ class LaplacianLabelPropagation(GraphClassifier):
         return X @ self._pattern_weights().any(axis=0).astype(float) == 0
 
     def _pattern_weights(self) -> Array:
-        return np.array([spread.weights / len(spread.seeds) for spread in self._spreads])
+        def gather() -> Array:
+            # In the memory order that a product with sparse rows reads.
+            return np.asfortranarray([s.weights / len(s.seeds) for s in self._spreads])
+
+        return self._weights.get(None, gather)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

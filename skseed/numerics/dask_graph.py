@@ -16,7 +16,7 @@ import scipy.sparse as sp
 from dask.sizeof import sizeof
 
 from skseed._typing import Array, Matrix
-from skseed.numerics.pattern_graph import PatternGraph, PatternOperator
+from skseed.numerics.pattern_graph import PatternGraph, PatternOperator, filled
 from skseed.numerics.rows import matrix_keys
 
 _FLOATS = np.empty(0)
@@ -34,12 +34,6 @@ class _Block(PatternGraph):
 def _totals(X: Matrix) -> Array:
     """Return the column sums, then the number of stored entries."""
     return np.append(X.T @ np.ones(X.shape[0]), X.size)
-
-
-def _mask_without(size: int, rows: Array) -> Array:
-    mask = np.ones(size, dtype=bool)
-    mask[rows] = False
-    return mask
 
 
 def _add_up(parts: list[Any]) -> Any:
@@ -103,7 +97,7 @@ class DaskGraph(PatternOperator):
         """The node vector of the rows' keys."""
         return self._join(self._each(_Block.keys), np.uint64)
 
-    def mask(self, available: Array) -> Any:
-        """Return a mask of the rows as a node vector, sending only the rows that it leaves out."""
-        closed = zip(self._sizes, self._by_block(np.flatnonzero(~available)), strict=True)
-        return self._join([dask.delayed(_mask_without)(*block) for block in closed], bool)
+    def place(self, rows: Array, values: Array, fill: Any) -> Any:
+        shares = np.split(values, np.searchsorted(rows, self._starts[1:-1]))
+        blocks = zip(self._sizes, self._by_block(rows), shares, strict=True)
+        return self._join([dask.delayed(filled)(*block, fill) for block in blocks], values.dtype)

@@ -37,6 +37,12 @@ def scale_rows(X: Matrix, scale: Array) -> Matrix:
     return sp.csr_array((data, X.indices.copy(), X.indptr.copy()), shape=X.shape)
 
 
+def filled(size: int, rows: Array, values: Array, fill: Any) -> Array:
+    out = np.full(size, fill)
+    out[rows] = values
+    return out
+
+
 class Spectrum(NamedTuple):
     """Some eigenvalues of G, their eigenvectors as rows, and a ceiling on the other values."""
 
@@ -93,6 +99,10 @@ class PatternOperator(ABC):
     def at_rows(self, values: Any, rows: Array) -> Array:
         """Return a node vector's value for these rows."""
         return np.asarray(values[rows])
+
+    def place(self, rows: Array, values: Array, fill: Any) -> Any:
+        """Return a value for each row: `values` for the sorted `rows`, and `fill` elsewhere."""
+        return filled(self.n_rows, rows, values, fill)
 
     @property
     def n_patterns(self) -> int:

@@ -32,7 +32,7 @@ MAX_EMR_BETA = 1e6
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _rotation(a: float, b: Array, c: Array, zero: float) -> Array:
+def rotation(a: float, b: Array, c: Array, zero: float) -> Array:
     """Return 1 − |cos|: 1 if just one of the vectors is `zero`, and 0 if both are."""
     out = np.empty(len(b))
     for i in range(len(b)):
@@ -62,7 +62,7 @@ def _accumulate(weights: Array, values: Array, total: Array, weight: Array) -> N
         weight[i] += weights[i]
 
 
-def _eigenvalue_of_q(alpha: float, value: Any) -> Any:
+def eigenvalue_of_q(alpha: float, value: Any) -> Any:
     """Return Q's eigenvalue where G has this one. It peaks at (3α − 2)/α²."""
     return (2 * alpha - 1 - alpha**2 * value) / (1 - alpha * value) ** 2
 
@@ -71,7 +71,7 @@ def _jensen_bound(alpha: float, loops: Array, two_step_loops: Array, trivial: Ar
     """Bound c by Q's eigenvalue at each row's mean eigenvalue of G, as it is concave for α ≤ ¾."""
     rest = np.maximum(loops - trivial, 1e-300)
     mean = np.clip(two_step_loops - trivial, 0, rest) / rest
-    return 1 - trivial + rest * _eigenvalue_of_q(alpha, mean)
+    return 1 - trivial + rest * eigenvalue_of_q(alpha, mean)
 
 
 class Rotations:
@@ -110,10 +110,10 @@ class Rotations:
         return np.array([self._solved[row] for row in rows.tolist()])
 
     @cached_property
-    def _norm_bounds(self) -> Any:
+    def norm_bounds(self) -> Any:
         """Bounds on c = 1 + zᵀQz: exact along known eigenvectors of G, the worst case elsewhere."""
         graph, alpha = self.propagator.graph, self.propagator.alpha
-        q = partial(_eigenvalue_of_q, alpha)
+        q = partial(eigenvalue_of_q, alpha)
         trivial = graph.project(graph.trivial_eigenvector)
         if 0.1 < alpha <= 0.75 and graph.two_step_loops is not None:
             # Near β = 1, q(0) vanishes and the rows differ only in what the worst case leaves out.
@@ -129,7 +129,7 @@ class Rotations:
         # Also c ≤ Lᵢᵢ/(1−α)², which is 0 for a row that shares no pattern.
         return graph.map(np.minimum, bounds, (1 - graph.self_loops) / (1 - alpha) ** 2)
 
-    def _zero(self, spread: Spread) -> float:
+    def zero(self, spread: Spread) -> float:
         """The size that rounding gives to the squared norm of zero weights."""
         return 1e-14 * len(spread.seeds) * max(100, (1 + self.propagator.beta) ** 1.5)
 
@@ -137,39 +137,41 @@ class Rotations:
         """Return a node vector that is at least each row's rotation of this class."""
         if (bounds := self._bounds.get(spread)) is None:
             graph = self.propagator.graph
-            arguments = spread.squared_norm, graph.project(spread.turn), self._norm_bounds
-            bounds = self._bounds[spread] = graph.map(_rotation, *arguments, self._zero(spread))
+            arguments = spread.squared_norm, graph.project(spread.turn), self.norm_bounds
+            bounds = self._bounds[spread] = graph.map(rotation, *arguments, self.zero(spread))
         return bounds
 
     def expected(self, spreads: Sequence[Spread], rows: Array) -> Array:
         """Return the expected rotation of these rows."""
         Z, c = self.propagator.graph.rows(rows), self.norms(rows)
         pairs = zip(spreads, products(Z, [spread.turn for spread in spreads]), strict=True)
-        turned = [_rotation(spread.squared_norm, b, c, self._zero(spread)) for spread, b in pairs]
+        turned = [rotation(spread.squared_norm, b, c, self.zero(spread)) for spread, b in pairs]
         return _expectation(*affinities(Z, spreads), *turned)
 
 
-class _PropagationCriterion(Criterion):
+class PropagationCriterion(Criterion):
+    """A criterion on the spreads of the classes, to which each assumed label adds a solve."""
+
     def __init__(self, propagator: Propagator, spreads: Sequence[Spread]) -> None:
-        self._propagator, self._graph, self._spreads = propagator, propagator.graph, list(spreads)
+        self.propagator, self.graph, self.spreads = propagator, propagator.graph, list(spreads)
 
     def assume(self, row: int) -> None:
-        k = first_largest(*affinities(self._graph.rows(np.array([row])), self._spreads))[0]
-        self._spreads[k] += self._propagator.from_row(row)
+        k = first_largest(*affinities(self.graph.rows(np.array([row])), self.spreads))[0]
+        self.spreads[k] += self.propagator.from_row(row)
 
 
-class Margin(_PropagationCriterion):
+class Margin(PropagationCriterion):
     """Minus the gap between the two largest scores per seed."""
 
     floor = -1.0
 
     def values(self) -> Any:
-        factor = -self._propagator.alpha * self._propagator.damping
-        columns = (spread.affinity for spread in self._spreads)
-        return self._graph.by_row(self._graph.map(lambda *h: factor * top_two_gap(*h), *columns))
+        factor = -self.propagator.alpha * self.propagator.damping
+        columns = (spread.affinity for spread in self.spreads)
+        return self.graph.by_row(self.graph.map(lambda *h: factor * top_two_gap(*h), *columns))
 
 
-class ExpectedRotation(_PropagationCriterion):
+class ExpectedRotation(PropagationCriterion):
     """The rotation of each class's weights, weighted by that class's probability."""
 
     bounded = True
@@ -181,12 +183,12 @@ class ExpectedRotation(_PropagationCriterion):
                 "Lower beta or use margin_sampling."
             )
         super().__init__(rotations.propagator, spreads)
-        self._rotations = rotations
+        self.rotations = rotations
 
     def values(self) -> Any:
-        weights = [spread.affinity for spread in self._spreads]
-        bounds = [self._rotations.bounds(spread) for spread in self._spreads]
-        return self._graph.by_row(self._graph.map(_expectation, *weights, *bounds))
+        weights = [spread.affinity for spread in self.spreads]
+        bounds = [self.rotations.bounds(spread) for spread in self.spreads]
+        return self.graph.by_row(self.graph.map(_expectation, *weights, *bounds))
 
     def exact(self, rows: Array) -> Array:
-        return self._rotations.expected(self._spreads, rows)
+        return self.rotations.expected(self.spreads, rows)

@@ -62,8 +62,10 @@ def criterion_for(name: str, fit: PoolFit, candidates: Array, size: int, seed: i
     has_graph = hasattr(fit.final, "graph_") and isinstance(fit.final, GraphClassifier)
     if name == "random":
         return at_random(len(fit.pool), seed)
-    if len(fit.classes) >= 2 or (name == "variance" and has_graph):
-        return fit.final._criterion(name) if has_graph else probability_margin(fit.pool_proba())
+    if has_graph and (len(fit.classes) >= 2 or name == "variance"):
+        return fit.final._batch_criterion(name, candidates, size)
+    if len(fit.classes) >= 2:
+        return probability_margin(fit.pool_proba())
     # With fewer than two classes nothing is uncertain, so spread over the data.
     if not is_matrix(fit.features) or is_dask(fit.features):
         return at_random(len(fit.pool), seed)
@@ -73,13 +75,14 @@ def criterion_for(name: str, fit: PoolFit, candidates: Array, size: int, seed: i
 
 def feature_keys(fit: PoolFit) -> Array:
     """Return a key for each row that is equal for rows the classifier cannot tell apart."""
-    if hasattr(fit.final, "_index"):
-        return fit.final._index.keys
+    if isinstance(fit.final, GraphClassifier) and hasattr(fit.final, "X_"):
+        return fit.final._keys
     return fit.pool.index.keys if fit.features is fit.pool.data else row_keys(fit.features)
 
 
 def candidates_in(fit: PoolFit, available: Array, rank: Array | None = None) -> Candidates:
     """Return the `available` rows of the pool, kept wherever the pool is."""
     if is_dask(fit.features):
-        return Candidates(fit.final.graph_.mask(available), fit.final.graph_.keys, rank)
+        closed = np.flatnonzero(~available)  # so few that only they are sent
+        available = fit.final.graph_.place(closed, available[closed], True)
     return Candidates(available, feature_keys(fit), rank)

@@ -106,7 +106,7 @@ def locate_on_cluster(model: Any, X: Data) -> tuple[PoolFit, Array]:
     fit = PoolFit.of_fitted(model, cache.get(model.X_.name, lambda: Pool.of(model.X_)))
     if is_dask(X) and X.name == model.X_.name:
         return fit, np.where(fit.labels.known, -1, np.arange(len(X)))
-    index = cache.get((model.X_.name, "keys"), lambda: RowIndex(np.asarray(model.graph_.keys)))
+    index = cache.get((model.X_.name, "keys"), lambda: RowIndex(np.asarray(model._keys)))
     rows = index.match(row_keys(fit.pool.align(X)), ~fit.labels.known)
     if (rows < 0).any():
         raise ValueError(

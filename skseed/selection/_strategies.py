@@ -70,7 +70,8 @@ def _sample_on_cluster(
     position = np.full(len(fit.pool), -1)
     position[rows[found]] = found
     candidates = candidates_in(fit, position >= 0, None if rank is None else rank[position])
-    picked, goodness = pick_batch(criterion_for(name, fit, rows, size, seed), candidates, size)
+    criterion = criterion_for(name, fit, rows[found], size, seed)
+    picked, goodness = pick_batch(criterion, candidates, size)
     return position[picked], goodness
 
 
@@ -96,7 +97,8 @@ _SAMPLING = f"""Parameters
     {_LEARNER}
     n_instances : int, default=1
         How many rows to pick. A batch holds no two equal rows while different ones remain, and
-        empty rows come last. A graph learner makes each pick as if the earlier ones were labelled.
+        empty rows come last. A graph learner makes each pick as if the earlier ones were labelled;
+        in a large batch it does so approximately, within a shortlist.
     random_tie_break : bool, default=False
         Whether ties are broken at random, instead of by position.
     random_state : int, RandomState instance or None, default=None

@@ -1,3 +1,5 @@
+from unittest import mock
+
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -38,6 +40,39 @@ def test_goodness_and_batches_follow_the_paper(beta, shape, sampling, goodness, 
         assert value == pytest.approx(expected[row], rel=1e-6, abs=1e-11)
         assert expected[row] > expected[y < 0].max() - 1e-7
         y[row] = paper.proba[row].round(9).argmax()
+
+
+@pytest.mark.parametrize(("sampling", "goodness", "literal"), PAPER)
+def test_a_large_batch_needs_few_solves_and_tends_to_the_paper_at_small_beta(
+    sampling, goodness, literal
+):
+    X, truth = topics(200, 300, 4)
+    y = first_labels(truth, 8)
+    model = LaplacianLabelPropagation(1e-5).fit(X, y)
+    with mock.patch.object(model.graph_, "gram", wraps=model.graph_.gram) as gram:
+        positions, values = sampling(model, X[8:], 48)
+    assert gram.call_count < 48
+    assert positions[0] == sampling(model, X[8:])[0][0]
+    for row, value in zip(positions + 8, values, strict=True):
+        paper = Paper(X, y, 1e-5)
+        expected = literal(paper)
+        near = pytest.approx(value, abs=1e-3 * np.ptp(expected[y < 0]))
+        assert (y[row], expected[row], expected[y < 0].max()) == (-1, near, near)
+        y[row] = paper.proba[row].argmax()
+
+
+@pytest.mark.parametrize("sampling", [emr_sampling, margin_sampling])
+@pytest.mark.parametrize("n_kinds", [0, 1, 5])
+@pytest.mark.parametrize("beta", [0.01, 1000])
+def test_a_large_batch_takes_copies_and_then_empty_rows_last(sampling, n_kinds, beta):
+    X = topics(8, 12)[0].toarray()
+    candidates = np.vstack([np.zeros((40, 12)), *[X[3 : 3 + n_kinds]] * 7])
+    model = LaplacianLabelPropagation(beta).fit(X[:3], [0, 1, 2])
+    positions, values = sampling(model, candidates, 40)
+    assert len(set(positions)) == 40
+    assert len(np.unique(candidates[positions[:n_kinds]], axis=0)) == n_kinds
+    assert (positions[: 7 * n_kinds] >= 40).all()
+    assert np.isfinite(values).all()
 
 
 @pytest.mark.parametrize("beta", [0.01, 0.5, 1, 2.5, 10, 1000])

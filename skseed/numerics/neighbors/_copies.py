@@ -4,12 +4,12 @@ import numpy as np
 from numba import njit
 from scipy import sparse
 
-from skseed._typing import Array, Matrix
+from skseed._typing import Array, Matrix, Scalar
 from skseed.numerics.neighbors._ranking import no_neighbors
 
 
 @njit(cache=True, nogil=True)
-def _scramble(value: int) -> int:
+def _scramble(value: Scalar) -> Scalar:
     """Return 63 well-mixed bits."""
     bits = np.uint64(value)
     for _ in range(2):
@@ -75,8 +75,14 @@ class Copies:
 
 @njit(cache=True, nogil=True)
 def _take(
-    group: Array, first: int, size: int, cosine: float, count: int, indices: Array, cosines: Array
-) -> int:
+    group: Array,
+    first: int,
+    size: int,
+    cosine: Scalar,
+    count: Scalar,
+    indices: Array,
+    cosines: Array,
+) -> Scalar:
     """Fill free places with members of `group`, from the `size` that begin at `first` and wrap.
 
     The first of them is always taken, so copies that each begin at the next one form a ring and

@@ -8,7 +8,7 @@ order in which they arrive, and rows with equal scores do not all pick the same 
 import numpy as np
 from numba import njit
 
-from skseed._typing import Array
+from skseed._typing import Array, Scalar
 
 LOW_HALF = 2**32 - 1
 NO_KEY = -(2**63)
@@ -17,7 +17,7 @@ _INVERSE = pow(_ODD, -1, 2**32)
 
 
 @njit(cache=True, nogil=True)
-def make_key(score: int, position: int, salt: int) -> int:
+def make_key(score: Scalar, position: Scalar, salt: Scalar) -> Scalar:
     return (np.int64(score) << 32) | ((np.int64(position) ^ salt) * _ODD & LOW_HALF)
 
 
