@@ -2,8 +2,10 @@
 
 import atexit
 import gc
+import io
 import logging
 import os
+import sys
 import warnings
 from collections.abc import Sequence
 
@@ -18,11 +20,8 @@ __all__ = ["app", "main"]
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status. A failure is one line on standard error."""
-    if arguments is None:  # the process is ours
-        # Sweeping the objects of pandas, scikit-learn and Numba frees nothing and takes a tenth of
-        # a second each time: during imports, between two keys, and on exit.
-        gc.set_threshold(200_000)
-        atexit.register(gc.freeze)
+    if arguments is None:
+        _take_over_process()
     logger, notes = logging.getLogger("skseed"), Notes()
     logger.setLevel(logging.INFO)
     logger.addHandler(notes)
@@ -40,6 +39,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return getattr(error, "exit_code", 1)
     finally:
         logger.removeHandler(notes)
+
+
+def _take_over_process() -> None:
+    # Sweeping the objects of pandas, scikit-learn and Numba frees nothing and takes a tenth of a
+    # second each time: during imports, between two keys, and on exit.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def _describe(error: Exception) -> str:

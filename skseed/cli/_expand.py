@@ -1,5 +1,6 @@
 """The command that grows a list of instances from a few seeds."""
 
+from os.path import isfile
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from skseed.cli._app import PATH, app, output_options, reading_options
 from skseed.cli._output import counted, note, show_csv
 
 _LISTS = "--seeds", "--negative-seeds"
+_OUTPUT = ["-o"], ["--output"]
 
 
 class _TakesLists(click.Command):
@@ -18,6 +20,9 @@ class _TakesLists(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         spelt: list[str] = []
         option = None
+        # A file after the list is not one of its names.
+        if args and args[0].startswith("-") and isfile(args[-1]) and args[-2:-1] not in _OUTPUT:
+            args = [args[-1], *args[:-1]]
         for argument in args:
             if argument.startswith("-"):
                 option = argument.partition("=")[0]
@@ -27,8 +32,8 @@ class _TakesLists(click.Command):
         return super().parse_args(ctx, spelt)
 
 
-@app.command(cls=_TakesLists, options_metavar="")
-@click.argument("file", type=PATH, metavar="FILE [OPTIONS]")
+@app.command(cls=_TakesLists)
+@click.argument("file", type=PATH)
 @click.option(
     "--seeds", metavar="NAME...", multiple=True, required=True, help="What you want more of."
 )

@@ -1,6 +1,6 @@
 """Read single keys and lines from the terminal."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from prompt_toolkit import Application, PromptSession
@@ -49,12 +49,18 @@ def read_key(allowed: Sequence[str]) -> str:
         return "q"
 
 
-def read_line(prompt: str, choices: Sequence[str] = ()) -> str:
-    """Return a line, in which Tab completes the `choices`; "" if the user backs out."""
+def read_line(
+    prompt: str, choices: Sequence[str] = (), watch: Callable[[str], None] = lambda text: None
+) -> str:
+    """Return a line, or "" if the user backs out.
+
+    Tab completes the `choices`, and `watch` is given the text whenever it changes.
+    """
     bindings = KeyBindings()
     bindings.add(Keys.Escape, eager=True)(lambda event: event.app.exit(result=""))
     completer = WordCompleter([*choices], ignore_case=True, sentence=True, match_middle=True)
     session = PromptSession[str](prompt, completer=completer, key_bindings=bindings)
+    session.default_buffer.on_text_changed += lambda buffer: watch(buffer.text)
     try:
         return session.prompt().strip()
     except (EOFError, KeyboardInterrupt):

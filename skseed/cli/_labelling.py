@@ -2,6 +2,7 @@
 
 import textwrap
 from contextlib import closing
+from functools import partial
 
 from rich.columns import Columns
 from rich.text import Text
@@ -57,7 +58,8 @@ class _Loop:
             self.answer(question, question.ranking[0][0] if key == ENTER else choices[key])
         elif key == "n":
             classes = sorted(name for name in self.sitting.counts if name == printable(name))
-            if name := read_line("Class (Tab completes): ", classes):
+            watch = partial(self.sitting.expect, question)
+            if name := read_line("Class (Tab completes): ", classes, watch):
                 self.answer(question, name)
         elif key == "s":
             self.sitting.skip(question)

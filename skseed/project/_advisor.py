@@ -28,10 +28,13 @@ class Advisor:
 
     def __init__(self, store: Store, model: "Model | None" = None) -> None:
         self._store, self._latest = store, model
+        self._supposed: Model | None = None
 
     def model(self, answers: Answers) -> "Model":
         from skseed.project._model import Model
 
+        if self._supposed and self._supposed.answers == answers:
+            self._latest = self._supposed
         self._latest = (self._latest or Model.open(self._store)).given(answers)
         return self._latest
 
@@ -43,8 +46,8 @@ class Advisor:
         return self._first(model.suggest(model.query(1) if row is None else [row]))
 
     def question_after(self, answers: Answers, more: Answers) -> Question | None:
-        """Return the row to label next if there were `more` answers, and forget them again."""
-        model = self.model(answers).given(answers | more)
+        """Return the row to label next if there were `more` answers."""
+        model = self._supposed = self.model(answers).given(answers | more)
         return self._first(model.suggest(model.query(1)))
 
     def batch(self, answers: Answers, size: int | None = None) -> list[Question]:

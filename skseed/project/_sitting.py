@@ -1,10 +1,12 @@
 """Label one row at a time, working out what comes next while the user reads."""
 
 from collections import Counter
+from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 
 from skseed.project._advisor import Question
+from skseed.project._names import fold
 from skseed.project._project import Project
 from skseed.project._store import Answers
 
@@ -60,18 +62,29 @@ class Sitting:
 
     def think(self) -> None:
         """Start on what may be needed next. Call it once the question is on show."""
-        answers, counts = self._answers, self.counts
-        if self.question is None or self._foreseen:
+        if (question := self.question) is None:
             return
+        likely, counts = [name for name, _ in question.ranking], self.counts
+        self._foresee(question, likely[:1])
+        if len(counts) > 1 and self._checked_at != counts.total() // _CHECK_EVERY:
+            self._checked_at = counts.total() // _CHECK_EVERY
+            self._checks.append(self._worker.submit(self._check, self._answers))
+        self._foresee(question, [*likely[1:2], None, *likely[2:]])
+
+    def expect(self, question: Question, typed: str) -> None:
+        """Think only about the class whose name is being typed, once it is clear which."""
+        self._foreseen = [pair for pair in self._foreseen if not pair[1].cancel()]
+        names = [name for name in self.counts if fold(typed) in fold(name)]
+        exact = [name for name in names if fold(typed) == fold(name)]
+        self._foresee(question, names if len(names) == 1 else exact)
+
+    def _foresee(self, question: Question, labels: Sequence[str | None]) -> None:
         with self._store.reading() as tables:
-            (row,) = tables.positions([self.question.id])
-        likely = [name for name, _ in self.question.ranking]
-        for label in [*likely[:2], None, *likely[2:]]:
-            future = self._worker.submit(self._advisor.question_after, answers, {row: label})
-            self._foreseen.append((answers | {row: label}, future))
-            if len(counts) > 1 and self._checked_at != counts.total() // _CHECK_EVERY:
-                self._checked_at = counts.total() // _CHECK_EVERY
-                self._checks.append(self._worker.submit(self._check, answers))
+            (row,) = tables.positions([question.id])
+        for more in ({row: label} for label in labels):
+            if all(answers != self._answers | more for answers, _ in self._foreseen):
+                future = self._worker.submit(self._advisor.question_after, self._answers, more)
+                self._foreseen.append((self._answers | more, future))
 
     def _check(self, answers: Answers) -> Check:
         selector = self._advisor.model(answers).selector

@@ -105,6 +105,7 @@ def test_expand_ranks_what_shares_patterns_with_the_seeds(skseed):
     Path("pairs.csv").write_text(PAIRS)
     status, out, _ = skseed("expand", "pairs.csv", "--seeds", "vega", "Altair", "-n", 1)
     assert (status, read_csv(io.StringIO(out))["instance"].tolist()) == (0, ["Deneb"])
+    assert skseed("expand", "-n", 1, "--seeds", "Vega", "Altair", "pairs.csv").out == out
 
 
 @pytest.mark.parametrize("command", app.commands)

@@ -29,6 +29,14 @@ def test_the_question_after_any_likely_answer_is_ready_and_right(sitting, monkey
     assert shown.id == Project("p.skseed").question().id
 
 
+def test_so_is_the_question_after_a_class_that_is_being_typed(sitting, monkeypatch):
+    sitting.expect(sitting.question, "REF")
+    sitting._worker.submit(int).result()
+    monkeypatch.delattr(Model, "query")
+    sitting.answer(first := sitting.question, "refund")
+    assert sitting.question.id != first.id
+
+
 def test_answers_from_another_program_count_at_once_and_are_not_undone(sitting):
     think(sitting)
     first, other = sitting.question, Project("p.skseed")
