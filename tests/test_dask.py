@@ -35,7 +35,7 @@ def client():
 
 
 def blocks(matrix):
-    return da.from_array(matrix, chunks=(120, -1), asarray=False)
+    return da.from_array(matrix, chunks=(180, -1), asarray=False)
 
 
 @pytest.mark.parametrize(("width", "beta"), [(2100, 0.01), (60, 100)])

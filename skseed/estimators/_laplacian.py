@@ -201,10 +201,7 @@ class LaplacianLabelPropagation(GraphClassifier):
         return values
 
     def _fitted_affinities(self, rows: Array) -> Array:
-        values = np.empty((len(self._spreads), len(rows)))
-        for column, spread in zip(values, self._spreads, strict=True):
-            column[:] = self.graph_.at_rows(spread.affinity, rows)
-        return values.T
+        return self.graph_.at_rows(rows, *(spread.affinity for spread in self._spreads)).T
 
     def _counts(self) -> Array:
         return np.array([len(spread.seeds) for spread in self._spreads])

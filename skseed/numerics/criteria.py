@@ -94,12 +94,13 @@ class Candidates:
 
     def best(self, values: Any) -> tuple[int, float]:
         """Return the row that is due with the highest value, and that value."""
-        if not self._due.any():
+        due = np.where(self._due, values, -np.inf)
+        if (top := float(due.max())) == -np.inf and not self._due.any():
             filled = self._left & (self._keys != EMPTY_KEY)
             self._due = filled if filled.any() else self._left.copy()
-        values = np.where(self._due, values, -np.inf)
-        top = float(values.max())
-        tied = values >= top - TIE * abs(top)
+            due = np.where(self._due, values, -np.inf)
+            top = float(due.max())
+        tied = due >= top - TIE * abs(top)
         if self._rank is None:
             return int(tied.argmax()), top
         rows = np.asarray(np.flatnonzero(tied))

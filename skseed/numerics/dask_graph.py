@@ -89,6 +89,9 @@ class DaskGraph(PatternOperator):
         parts = dask.compute(*(dask.delayed(_Block.rows)(b, own) for b, own in wanted if len(own)))
         return sp.vstack([sp.csr_array(part) for part in parts], format="csr")[order]
 
+    def at_rows(self, rows: Array, *vectors: Any) -> Array:
+        return np.array(dask.compute(*(vector[rows] for vector in vectors)))
+
     def map(self, function: Callable[..., Array], *arguments: Any) -> Any:
         return da.map_blocks(function, *arguments, meta=_FLOATS).persist()
 

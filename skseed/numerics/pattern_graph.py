@@ -29,12 +29,22 @@ def inverse_root_degrees(X: Matrix, column_sums: Array) -> Array:
     return np.divide(1, root, out=np.zeros_like(root), where=root > 0)
 
 
-def scale_rows(X: Matrix, scale: Array) -> Matrix:
-    """Return a copy of dense or CSR `X` with each row multiplied by its scale."""
+def scale_rows(X: Matrix, scale: Array, *, copy: bool = True) -> Matrix:
+    """Return dense or CSR `X` with each row multiplied by its scale."""
     if not sp.issparse(X):
         return X * scale[:, None]
-    data = X.data * np.repeat(scale, np.diff(X.indptr))
-    return sp.csr_array((data, X.indices.copy(), X.indptr.copy()), shape=X.shape)
+    X = sp.csr_array(X, dtype=np.float64, copy=True) if copy else X
+    X.data *= np.repeat(scale, np.diff(X.indptr))
+    return X
+
+
+def sum_rows(X: Matrix) -> Array:
+    """Add up a few rows, without SciPy's overhead."""
+    return (
+        np.bincount(X.indices, X.data, X.shape[1]).astype(float, copy=False)
+        if sp.issparse(X)
+        else X.sum(axis=0)
+    )
 
 
 def filled(size: int, rows: Array, values: Array, fill: Any) -> Array:
@@ -96,9 +106,9 @@ class PatternOperator(ABC):
         """Return a node vector's value for each row."""
         return values
 
-    def at_rows(self, values: Any, rows: Array) -> Array:
-        """Return a node vector's value for these rows."""
-        return np.asarray(values[rows])
+    @abstractmethod
+    def at_rows(self, rows: Array, *vectors: Any) -> Array:
+        """Return each node vector's values for these rows, as vectors × rows."""
 
     def place(self, rows: Array, values: Array, fill: Any) -> Any:
         """Return a value for each row: `values` for the sorted `rows`, and `fill` elsewhere."""
@@ -227,11 +237,17 @@ class PatternGraph(PatternOperator):
         return sum(thread_map(share, row_ranges(T.indptr))) / self._copies
 
     def rows(self, positions: Array) -> Matrix:
-        nodes = positions if self._node is None else self._node[positions]
-        return scale_rows(self._X[nodes], self._scale[nodes])
+        nodes = self._nodes(positions)
+        return scale_rows(self._X[nodes], self._scale[nodes], copy=False)
 
     def by_row(self, values: Array) -> Array:
         return values if self._node is None else values.take(self._node, axis=0)
 
-    def at_rows(self, values: Array, rows: Array) -> Array:
-        return values[rows if self._node is None else self._node[rows]]
+    def at_rows(self, rows: Array, *vectors: Array) -> Array:
+        nodes, out = self._nodes(rows), np.empty((len(vectors), len(rows)))
+        for vector, values in zip(vectors, out, strict=True):
+            values[:] = vector[nodes]
+        return out
+
+    def _nodes(self, rows: Array) -> Array:
+        return rows if self._node is None else self._node[rows]

@@ -17,7 +17,7 @@ from sklearn.utils import gen_batches
 
 from skseed._typing import Array, Matrix
 from skseed.numerics.cache import Cache
-from skseed.numerics.pattern_graph import PatternOperator
+from skseed.numerics.pattern_graph import PatternOperator, sum_rows
 from skseed.numerics.solvers import solve_roughly, solve_twice
 from skseed.numerics.sparse_products import project
 from skseed.numerics.threads import structure
@@ -109,7 +109,7 @@ class Propagator:
         return list(gen_batches(count, max(size, 32 * self.dense))) if count else []
 
     def _spread(self, seed_sets: Sequence[Array]) -> list[Spread]:
-        T = np.array([self.graph.rows(seeds).T @ np.ones(len(seeds)) for seeds in seed_sets])
+        T = np.array([sum_rows(self.graph.rows(seeds)) for seeds in seed_sets])
         return [
             Spread(self.graph, seeds, t[t > 0], np.flatnonzero(t), u, self.turn(u, v))
             for seeds, t, u, v in zip(seed_sets, T, *self.solve(T), strict=True)

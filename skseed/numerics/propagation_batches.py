@@ -12,6 +12,7 @@ import pandas as pd
 
 from skseed._typing import Array
 from skseed.numerics.criteria import Criterion, top_two_gap
+from skseed.numerics.pattern_graph import sum_rows
 from skseed.numerics.propagation import affinities, first_largest, products
 from skseed.numerics.propagation_criteria import (
     ExpectedRotation,
@@ -80,7 +81,7 @@ class LargeBatch(Criterion):
         if isinstance(exact, ExpectedRotation):
             self._a = [spread.squared_norm for spread in spreads]
             self._b = products(self._Z, [spread.turn for spread in spreads])
-            self._c = self._graph.at_rows(exact.rotations.norm_bounds, self._rows)
+            self._c = self._graph.at_rows(self._rows, exact.rotations.norm_bounds)[0]
             self._zero = exact.rotations.zero(spreads[0])
             self._turned = np.array([self._rotation(k) for k in range(len(spreads))])
 
@@ -89,7 +90,7 @@ class LargeBatch(Criterion):
 
     def _add_seed(self, place: int) -> None:
         k, alpha = int(self._affinities[:, place].argmax()), self._alpha
-        shared = products(self._Z, [self._Z[[place]].T @ np.ones(1)])[0]
+        shared = products(self._Z, [sum_rows(self._Z[place : place + 1])])[0]
         trivial = self._trivial * self._trivial[place]
         self._counts[k] += 1
         added = shared + alpha / (1 - alpha) * trivial
