@@ -137,17 +137,19 @@ class LabelCurveDisplay:
             band = {"color": lines[name].get_color(), "alpha": 0.15, "linewidth": 0}
             self.fill_between_.append(ax.fill_between(budgets, curve["low"], curve["high"], **band))
         self.lines_, self.all_used_lines_ = list(lines.values()), []
-        # Selectors with one estimator share a line.
+        # Selectors with one estimator share a line, which is named after the first.
         levels = [] if self.all_used is None else self.all_used.groupby(self.all_used, sort=False)
         for level, group in levels:
             label, color = "All used", "0.3"
             if len(levels) > 1:
-                label += f" ({_literal(', '.join(map(str, group.index)))})"
+                label += f" ({_literal(group.index[0])})"
                 color = lines[group.index[0]].get_color()
             self.all_used_lines_.append(ax.axhline(level, ls="--", lw=1, c=color, label=label))
         _count_on_x(ax, "Labels")
         ax.set_ylabel(_score_label(self.score_name))
-        ax.legend(handles=self.lines_ + self.all_used_lines_, loc="lower right")
+        handles = self.lines_ + self.all_used_lines_
+        beside = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
+        ax.legend(handles=handles, **(beside if len(handles) > 5 else {}))
         self.ax_, self.figure_ = ax, ax.figure
         return self
 
