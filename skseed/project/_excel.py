@@ -48,7 +48,8 @@ def _cells(sheet: Any) -> Iterator[tuple[int, tuple[Any, ...]]]:
 
 
 def _read_sheet(path: Path, sheet: Any) -> list[list[Any]]:
-    rows, formulas = [], set()
+    rows = []
+    formulas: set[tuple[int, int]] = set()
     for i, cells in _cells(sheet):
         rows.append([_shown(cell) for cell in cells])
         formulas.update((i, j) for j, cell in enumerate(cells) if cell.data_type == "f")

@@ -16,7 +16,7 @@ COMMON_NAMES = TEXT_NAMES | LABEL_LIKE_NAMES | {"id", "label"}
 
 def tidy(name: str) -> str:
     """Drop stray and invisible spaces."""
-    return " ".join(re.sub("[\u200b\ufeff]", "", name).split())
+    return " ".join(re.sub("[\0\u200b\ufeff]", "", name).split())
 
 
 def fold(name: str) -> str:

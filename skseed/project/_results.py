@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from skseed.project._model import Model
 
 BATCH_COLUMNS = ["id", "text", "suggested", "confidence", "label"]
+#: A spreadsheet spills a much longer cell into the rows below.
+_LONGEST_TEXT = 30_000
 
 logger = logging.getLogger(__name__)
 
@@ -23,6 +25,7 @@ def batch_table(questions: list[Question]) -> pd.DataFrame:
     rows = []
     for id, text, ranking, _ in questions:
         suggested, confidence = ranking[0] if ranking else ("", np.nan)
+        text = text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]} ..."
         rows.append((id, text, suggested, round(confidence, 3), ""))
     return pd.DataFrame(rows, columns=BATCH_COLUMNS)
 

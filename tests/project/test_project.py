@@ -224,6 +224,12 @@ def test_the_smallest_pools_go_all_the_way(folder, texts):
     assert project.question() is None
 
 
+def test_a_long_text_is_cut_in_a_batch_but_not_in_an_export(folder):
+    project = Project.create("p.skseed", pd.DataFrame({"text": ["word " * 30_000]}))
+    project.teach_file(project.next_batch(1, "batch.xlsx").assign(label="long\0"))
+    assert project.export()[["label", "text"]].to_numpy().tolist() == [["long", "word " * 30_000]]
+
+
 def test_a_failed_create_leaves_no_file(folder):
     with pytest.raises(ValueError, match="holds no words"):
         Project.create("p.skseed", pd.DataFrame({"text": ["?", "!"]}))
