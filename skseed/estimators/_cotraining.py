@@ -197,4 +197,4 @@ class CoTrainingClassifier(TwoViewBootstrapper, ListLearner):
     def _view_answers(self, X: Matrix, side: int) -> Array:
         if self._pair:
             return self._pair.answers(X, side)
-        return Incidence(X).apply(self._list.rules.within(self.views_[side]))
+        return Incidence(X).apply(self._model.describe()[0].within(self.views_[side]))

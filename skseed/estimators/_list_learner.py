@@ -8,7 +8,16 @@ import pandas as pd
 from skseed._typing import Array, Matrix
 from skseed.estimators._bootstrapper import Bootstrapper
 from skseed.estimators._parameters import check_choice, check_count, check_number
-from skseed.numerics.decision_lists import Counts, DecisionList, Incidence, Ranking, Run, Seeds
+from skseed.numerics.decision_lists import (
+    Counts,
+    DecisionList,
+    Incidence,
+    Ranking,
+    Run,
+    Seeds,
+    heaviest,
+)
+from skseed.numerics.rule_smoothing import SmoothedRules
 
 
 class ListLearner(Bootstrapper):
@@ -19,6 +28,7 @@ class ListLearner(Bootstrapper):
     ranking: str
     alpha: float
     max_iter: Any
+    _model: DecisionList | SmoothedRules
 
     def _check_params(self) -> None:
         check_number(self.threshold, "threshold", 1)
@@ -32,16 +42,17 @@ class ListLearner(Bootstrapper):
         return Ranking(float(self.alpha), seeds.n_classes if self.ranking == "precision" else 2)
 
     def _keep(self, run: Run, counts: Counts, seeds: Seeds) -> Run:
-        self._rounds, n_seeds = run.rules, len(seeds.rules.columns)
-        self._list = DecisionList.of(run.rules[-1], counts, self._ranking(seeds), n_seeds)
+        *self._rounds, last = run.rules
+        self._model = DecisionList.of(last, counts, self._ranking(seeds), len(seeds.rules.columns))
         return run
 
     def _weigh(self, X: Matrix) -> Array:
-        return self._list.weights(Incidence(X))
+        return self._model.weights(Incidence(X))
 
     def _stages(self, X: Matrix) -> Iterator[Array]:
-        return map(Incidence(X).apply, self._rounds)
+        yield from map(Incidence(X).apply, self._rounds)
+        yield heaviest(self._weigh(X))
 
     def _rule_table(self) -> pd.DataFrame:
-        rules, strengths, counts, *_ = self._list
-        return self._describe(rules, strength=strengths, count=counts.sum(axis=1))
+        rules, figures = self._model.describe()
+        return self._describe(rules, **figures)

@@ -7,7 +7,14 @@ from skseed.estimators._bootstrapper import warn_if_all_present
 from skseed.estimators._list_learner import ListLearner
 from skseed.estimators._parameters import check_choice, check_number
 from skseed.numerics.decision_lists import Incidence, Run, Seeds
-from skseed.numerics.list_bootstrapping import MAX_ROUNDS, Schedule, append_rules, yarowsky
+from skseed.numerics.list_bootstrapping import (
+    MAX_ROUNDS,
+    Schedule,
+    append_rules,
+    smoothed_yarowsky,
+    yarowsky,
+)
+from skseed.numerics.memory import require_memory
 
 
 class YarowskyClassifier(ListLearner):
@@ -35,7 +42,9 @@ class YarowskyClassifier(ListLearner):
     alpha : float, default=0.1
         Added to each count in a strength.
     smoothing : float, default=0.0
-        How far each round spreads its labels over the graph of shared features.
+        Above 0, a round's list only chooses which rows to label. Their classes, and predictions,
+        come from the sum of their features' class distributions, each mixed by this weight with
+        those of the features it occurs with. Try 0.3 where classes are of similar size.
     max_iter : int, default=None
         The most rounds, not counting the closing one. By default 500; no limit for "abney".
     vectorizer : transformer, default=None
@@ -49,8 +58,8 @@ class YarowskyClassifier(ListLearner):
     Attributes
     ----------
     rules_ : DataFrame
-        The list in order, seeds first: ``feature``, ``label``, ``strength``, and the ``count`` of
-        labelled rows with the feature.
+        The list in order, seeds first: ``feature``, ``label``, ``strength`` and, without
+        `smoothing`, the ``count`` of labelled rows with the feature.
     history_ : DataFrame
         For each round from 0, the seeds: ``coverage``, the share of rows labelled; ``n_changed``
         labels; ``n_rules``.
@@ -139,4 +148,10 @@ class YarowskyClassifier(ListLearner):
         )
         if self.variant == "abney":
             return self._keep(*append_rules(data, seeds, schedule), seeds)
-        return self._keep(*yarowsky(data, seeds, schedule, self.smoothing), seeds)
+        if not self.smoothing:
+            return self._keep(*yarowsky(data, seeds, schedule), seeds)
+        size = 40 * seeds.n_classes * data.n_columns
+        require_memory(size, f"Smoothing {data.n_columns:,} rules", "Set smoothing=0.")
+        run, self._model = smoothed_yarowsky(data, seeds, schedule, float(self.smoothing))
+        self._rounds = run.rules[:-1]
+        return run

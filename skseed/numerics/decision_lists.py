@@ -207,9 +207,18 @@ class DecisionList(NamedTuple):
         learnt = np.flatnonzero(match >= self.n_seeds)
         weights[learnt] = self.counts[match[learnt]].toarray() + self.alpha
         seeded = np.flatnonzero((match != ABSTAIN) & (match < self.n_seeds))
-        weights[seeded] = (1 - SEED_STRENGTH) / max(n_classes - 1, 1)
-        weights[seeded, self.rules.labels[match[seeded]]] = SEED_STRENGTH
+        weights[seeded] = seed_weights(self.rules.labels[match[seeded]], n_classes)
         return weights
+
+    def describe(self) -> tuple[Rules, dict[str, Array]]:
+        """Return the rules in order, and figures on each."""
+        return self.rules, {"strength": self.strengths, "count": self.counts.sum(axis=1)}
+
+
+def seed_weights(labels: Array, n_classes: int) -> Array:
+    """Return the class distributions of seed rules with these labels."""
+    rest = (1 - SEED_STRENGTH) / max(n_classes - 1, 1)
+    return np.where(labels[:, None] == np.arange(n_classes), SEED_STRENGTH, rest)
 
 
 def heaviest(weights: Array) -> Array:

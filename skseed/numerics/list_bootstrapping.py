@@ -1,6 +1,7 @@
 """The rounds of Yarowsky's algorithm, of its variants, and of co-training with decision lists."""
 
 import heapq
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -16,15 +17,15 @@ from skseed.numerics.decision_lists import (
     Run,
     Seeds,
     agreement,
+    heaviest,
     make_rules,
     select_frequent,
     select_strong,
     strongest_first,
 )
-from skseed.numerics.pattern_graph import inverse_root_degrees, scale_rows
+from skseed.numerics.rule_smoothing import SmoothedRules, Smoother
 
 MAX_ROUNDS = 500
-_FINAL_STEPS = 10
 
 
 class Schedule(NamedTuple):
@@ -43,29 +44,6 @@ class Schedule(NamedTuple):
             quota = self.rules_per_round * number
             columns, held_back = select_frequent(counts, self.threshold, quota)
         return *strongest_first(*self.ranking.rate(counts, columns, seeds)), held_back
-
-
-class Smoother:
-    """A second opinion on labels, from spreading them over the graph of shared features."""
-
-    def __init__(self, data: Incidence, n_classes: int, weight: float) -> None:
-        # Rare features say more about two rows being alike.
-        X = data.matrix.astype(np.float64)
-        X.data /= np.sqrt(data.frequency[X.indices])
-        self._Z = scale_rows(X, inverse_root_degrees(X, np.sqrt(data.frequency)))
-        self._weight, self._scores = weight, np.zeros((data.n_rows, n_classes))
-
-    def spread(self, labels: Array, steps: int = 1) -> Array:
-        """Take steps of F = S(Y + weight F) from the last F, and return its labels."""
-        rows = np.flatnonzero(labels != ABSTAIN)
-        # Each class spreads the same mass, or the largest would swallow the others.
-        mass = 1 / np.bincount(labels[rows])[labels[rows]]
-        for _ in range(steps):
-            self._scores *= self._weight
-            self._scores[rows, labels[rows]] += mass
-            self._scores = self._Z @ (self._Z.T @ self._scores)
-        best = self._scores.argmax(axis=1)
-        return np.where(self._scores[np.arange(len(best)), best] > 0, best, ABSTAIN)
 
 
 class _Settling:
@@ -91,35 +69,47 @@ def _start(data: Incidence, seeds: Seeds) -> Run:
     return run
 
 
-def _finish(run: Run, labels: Array, counts: Counts, seeds: Seeds, ranking: Ranking) -> None:
-    """Add the last round: a list of every feature that `labels` reach, with no threshold."""
-    counts.update(labels)
+def _finish(run: Run, counts: Counts, seeds: Seeds, ranking: Ranking) -> None:
+    """Add the last round: a list of every feature that the labels reach, with no threshold."""
+    counts.update(run.labels)
     rules, _ = strongest_first(*ranking.rate(counts, np.flatnonzero(counts.total), seeds.rules))
     run.record(seeds.impose(counts.data.apply(rules)), rules)
 
 
-def yarowsky(
-    data: Incidence, seeds: Seeds, schedule: Schedule, smoothing: float = 0.0
+def _self_train(
+    data: Incidence, seeds: Seeds, schedule: Schedule, revise: Callable[[Array], Array]
 ) -> tuple[Run, Counts]:
-    """Relabel the rows with a list rebuilt each round. Return the run and the last counts."""
     run, counts, settling = _start(data, seeds), Counts(data, seeds.n_classes), _Settling()
-    seeded = run.labels
-    smoother = Smoother(data, seeds.n_classes, smoothing) if smoothing else None
     for number in range(1, schedule.max_iter + 1):
         counts.update(run.labels)
         rules, _, held_back = schedule.decision_list(counts, seeds.rules, number)
-        labels = seeds.impose(data.apply(rules))
-        if smoother:
-            labels = np.where(smoother.spread(labels) == labels, labels, seeded)
-        run.record(labels, rules)
-        if verdict := settling.verdict(labels, held_back):
+        run.record(revise(seeds.impose(data.apply(rules))), rules)
+        if verdict := settling.verdict(run.labels, held_back):
             run.stop_reason = verdict
             break
-    labels = run.labels
-    if smoother:
-        labels = np.where(seeded == ABSTAIN, smoother.spread(labels, _FINAL_STEPS), seeded)
-    _finish(run, labels, counts, seeds, schedule.ranking)
     return run, counts
+
+
+def yarowsky(data: Incidence, seeds: Seeds, schedule: Schedule) -> tuple[Run, Counts]:
+    """Relabel the rows with a list rebuilt each round. Return the run and the last counts."""
+    run, counts = _self_train(data, seeds, schedule, lambda labels: labels)
+    _finish(run, counts, seeds, schedule.ranking)
+    return run, counts
+
+
+def smoothed_yarowsky(
+    data: Incidence, seeds: Seeds, schedule: Schedule, weight: float
+) -> tuple[Run, SmoothedRules]:
+    """Let each round's list choose the rows to label, and the smoothed rules their labels."""
+    smoother, seeded = Smoother(data, seeds.n_classes, weight), seeds.labels(data)
+
+    def revise(labels: Array) -> Array:
+        return np.where(seeded == ABSTAIN, smoother.relabel(labels), seeded)
+
+    run, _ = _self_train(data, seeds, schedule, revise)
+    model = SmoothedRules(seeds.rules, smoother.leanings(run.labels))
+    run.record(seeds.impose(heaviest(model.weights(data))), model.describe()[0])
+    return run, model
 
 
 def co_train(
@@ -149,7 +139,7 @@ def co_train(
             run.stop_reason = verdict
             break
     counts = Counts(data.within(views[0] | views[1]), seeds.n_classes)
-    _finish(run, run.labels, counts, seeds, schedule.ranking)
+    _finish(run, counts, seeds, schedule.ranking)
     return run, counts
 
 
