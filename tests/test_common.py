@@ -129,6 +129,7 @@ def test_nine_seeds_do_not_drown_one(model, scale):
     [
         (X * np.nan, Y, "NaN"),
         (X * np.inf, Y, "infinity"),
+        (pd.DataFrame({"text": ["lost card"] * 60}), Y, "holds text.*text_vectorizer"),
         (X, Y[1:], "inconsistent numbers of samples"),
         (X, np.full(60, -1), "no labelled row"),
     ],

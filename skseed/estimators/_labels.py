@@ -42,7 +42,7 @@ class Labels(NamedTuple):
 
 
 def read_labels(y: Any, missing_label: Any = -1, *, warn: bool = True) -> Labels:
-    """Encode `y`, in which None, NaN, `pd.NA` and `missing_label` mark unlabelled rows."""
+    """Encode `y`, in which None, NaN, `pd.NA`, "" and `missing_label` mark unlabelled rows."""
     # As objects, or NumPy would turn NaN beside strings into a class "nan".
     values = np.asarray(y, dtype=object if isinstance(y, list | tuple) else None)
     if values.ndim != 1:
@@ -51,7 +51,7 @@ def read_labels(y: Any, missing_label: Any = -1, *, warn: bool = True) -> Labels
         raise ValueError("Complex data not supported: labels are integers or strings.")
     codes, found = pd.factorize(values)
     # NumPy stores -1 beside strings as "-1".
-    markers = () if pd.isna(missing_label) else (missing_label, str(missing_label))
+    markers = ("",) if pd.isna(missing_label) else ("", missing_label, str(missing_label))
     names = [name for name in found.tolist() if name not in markers]
     if warn and -1 in markers and set(found) == {-1, 1}:
         warnings.warn(

@@ -11,7 +11,18 @@ from skseed.numerics.rows import repeats_a_column
 
 def check_matrix(estimator: BaseEstimator, X: Data, *, reset: bool) -> Matrix:
     """Return `X` as finite float64, dense or CSR: enough for a product with it."""
-    return validate_data(estimator, X, reset=reset, accept_sparse="csr", dtype=np.float64)
+    name = type(estimator).__name__
+    if is_dask(X):
+        raise TypeError(f"{name} needs these rows in memory. Call compute() on the Dask array.")
+    try:
+        return validate_data(estimator, X, reset=reset, accept_sparse="csr", dtype=np.float64)
+    except ValueError as error:
+        if not str(error).startswith("could not convert string"):
+            raise
+        raise ValueError(
+            f"X holds text, but {name} takes numbers. Pass one string a row, such as one column of "
+            "a data frame, to SeedSelector or to a pipeline that starts with text_vectorizer()."
+        ) from None
 
 
 def read_matrix(estimator: BaseEstimator, X: Data, *, reset: bool) -> Matrix:

@@ -14,7 +14,7 @@ from skseed._typing import Array, Data, Seed
 from skseed.estimators._base import GraphClassifier
 from skseed.estimators._labels import Labels, PartlyLabelledMixin, read_labels
 from skseed.estimators._smoothed import GraphSmoothedClassifier
-from skseed.estimators._text import text_vectorizer
+from skseed.estimators._text import split_words, text_vectorizer
 from skseed.estimators._validation import is_dask
 from skseed.numerics.cache import Cache
 from skseed.numerics.coverage import central_rows
@@ -57,6 +57,13 @@ def _unseeded_topics(fit: PoolFit, skipped: Array) -> Array:
         return np.empty(0, dtype=np.intp)
     unreached = np.flatnonzero(fit.final.lacks_evidence_ & (feature_keys(fit) != EMPTY_KEY))
     return central_rows(fit.final.X_, unreached, skipped[unreached], max(3, len(skipped) // 100))
+
+
+def _refuse_other_than_text(X: Data) -> None:
+    if odd := next(((i, row) for i, row in enumerate(X) if not isinstance(row, str)), None):
+        raise ValueError(
+            f"Row {odd[0]} is {odd[1]!r}, not text. Drop such rows, or replace them with ''."
+        )
 
 
 class SeedSelector(ProgressMixin, PartlyLabelledMixin, BaseEstimator):
@@ -167,10 +174,7 @@ class SeedSelector(ProgressMixin, PartlyLabelledMixin, BaseEstimator):
         steps, final = split_pipeline(estimator)
         if steps or get_tags(final).input_tags.string or not is_text(X):
             return estimator
-        if odd := next(((i, row) for i, row in enumerate(X) if not isinstance(row, str)), None):
-            raise ValueError(
-                f"Row {odd[0]} is {odd[1]!r}, not text. Drop such rows, or replace them with ''."
-            )
+        _refuse_other_than_text(X)
         return make_pipeline(text_vectorizer(), estimator)
 
     def _criterion_name(self, final: Any) -> str | None:
@@ -363,7 +367,7 @@ class SeedSelector(ProgressMixin, PartlyLabelledMixin, BaseEstimator):
         ndarray of shape (n_samples,)
             The predicted classes.
         """
-        return self._taught.predict(as_rows(X))
+        return self._taught.predict(self._new_rows(X))
 
     def predict_proba(self, X: Data) -> Array:
         """Return the class probabilities of new rows.
@@ -378,7 +382,14 @@ class SeedSelector(ProgressMixin, PartlyLabelledMixin, BaseEstimator):
         ndarray of shape (n_samples, n_classes)
             Probabilities in the order of `classes_`.
         """
-        return self._taught.predict_proba(as_rows(X))
+        return self._taught.predict_proba(self._new_rows(X))
+
+    def _new_rows(self, X: Data) -> Data:
+        fit = self._current
+        X = fit.pool.align(as_rows(X))
+        if fit.steps and getattr(fit.steps[0], "tokenizer", None) is split_words:
+            _refuse_other_than_text(X)
+        return X
 
     def top_patterns(self, n: int = 10) -> dict[Any, list[tuple[Any, float]]]:
         """List the words or patterns that set each class apart.

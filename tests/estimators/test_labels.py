@@ -5,7 +5,7 @@ import pytest
 from skseed.estimators._labels import read_labels, read_seeds
 
 
-@pytest.mark.parametrize("missing", [-1, None, np.nan, pd.NA])
+@pytest.mark.parametrize("missing", [-1, None, np.nan, pd.NA, ""])
 @pytest.mark.parametrize("container", [list, pd.Series, lambda y: np.array(y, dtype=object)])
 @pytest.mark.parametrize("classes", [["city", "person"], [3, 7]])
 def test_every_spelling_of_unlabelled(missing, container, classes):

@@ -176,6 +176,8 @@ def test_raw_text_is_vectorised_and_explained(container):
 def test_a_missing_text_is_named():
     with pytest.raises(ValueError, match="Row 1 is None"):
         paper_selector().fit(["a text", None])
+    with pytest.raises(ValueError, match="Row 1 is nan"):
+        paper_selector().fit(["a text"], ["a"]).predict(["more text", np.nan])
 
 
 def test_any_classifier_and_strategy_can_start_from_nothing():
