@@ -35,3 +35,12 @@ html_theme_options = {
     "page_width": "1100px",
     "sidebar_width": "240px",
 }
+
+
+def escape_shapes(app, what, name, obj, options, lines):
+    """Keep the last word of "ndarray of shape (n_features_in_,)" from being read as a link."""
+    lines[:] = [line.replace("(n_features_in_,", r"(n_features_in\_,") for line in lines]
+
+
+def setup(app):
+    app.connect("autodoc-process-docstring", escape_shapes)

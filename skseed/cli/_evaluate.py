@@ -21,8 +21,12 @@ _MODELS = {
     "paper": "LaplacianLabelPropagation, the model of Ehara et al. (2013)",
     "logistic": "scikit-learn's LogisticRegression, which ignores unlabelled rows",
 }
-_USUAL = "default", "default-random", "paper-emr", "paper-margin", "paper-random", "logistic-random"
-_PAIRS = *_USUAL, "logistic-margin", "default-margin", "default-emr"
+_USUAL = (
+    *("default", "default-random"),
+    *("paper-emr", "paper-margin", "paper-random"),
+    *("logistic-margin", "logistic-random"),
+)
+_PAIRS = *_USUAL, "default-margin", "default-emr"
 _METRICS = {"accuracy": "Accuracy", "mrr": "Mean reciprocal rank", "f1_macro": "Macro F1"}
 
 _seed = click.option(
@@ -84,7 +88,7 @@ def demo(plot: Path | None, force: bool, **options: Any) -> None:
     type=click.Choice(_PAIRS),
     metavar="NAME",
     multiple=True,
-    help=f"One of {', '.join(_PAIRS)}. Repeat it for more; by default the first six.",
+    help=f"One of {', '.join(_PAIRS)}. Repeat it for more; by default all but the last two.",
 )
 @click.option(
     "--budget", type=click.IntRange(1), help="The most labels; by default 10 a class, or 100."
