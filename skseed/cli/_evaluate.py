@@ -37,8 +37,14 @@ _force = click.option("--force", is_flag=True, help="Replace files that exist.")
 
 
 def _trials(default: int) -> Any:
-    about = {"default": default, "show_default": True, "help": "How often to repeat."}
-    return click.option("--trials", "n_trials", type=click.IntRange(1, 1000), **about)
+    return click.option(
+        "--trials",
+        "n_trials",
+        type=click.IntRange(1, 1000),
+        default=default,
+        show_default=True,
+        help="How often to repeat.",
+    )
 
 
 @app.command()
@@ -105,7 +111,7 @@ def demo(plot: Path | None, force: bool, **options: Any) -> None:
 @click.option(
     "--target",
     type=float,
-    help="The score to reach; by default 90% of the best with all labels.",
+    help="A score to reach; by default two that suit the results.",
 )
 @_trials(5)
 @click.option("--jobs", "n_jobs", type=click.IntRange(1), help="How many trials run at once.")
@@ -221,19 +227,25 @@ def _show_scores(result: "Simulation", metrics: list[str], budgets: list[int]) -
 
 def _show_verdict(result: "Simulation", metric: str, target: float | None) -> None:
     """Print the labels that each strategy needs, and whether the best one's lead is luck."""
-    if target is None:
-        target = round(0.9 * float(result._ceilings(metric).max()), 2)
     last, tests = result.scores.index.unique("n_labels")[-1], result.compare(metric=metric)
+    # By default, one score that half the strategies reach, and one close to the best possible.
+    typical = result.curves(metric)["mean"].xs(last, level="n_labels").median()
+    usual = {math.floor(100 * s) / 100 for s in (typical, 0.9 * result._ceilings(metric).max())}
+    targets = [target] if target else sorted(usual)
+    needed = [result.labels_needed(score, metric) for score in targets]
     # Pairs come in the order of their means, so the first names the best.
     leads = tests[tests["better"].isin(tests["better"][:1])].set_index("worse")
     rows = []
-    for name, needed in result.labels_needed(target, metric).items():
-        row = [name, f"over {last:,}" if math.isnan(needed) else f"{needed:,.0f}", "best", ""]
+    for name in result.queries:
+        counts = [f"over {last:,}" if math.isnan(n[name]) else f"{n[name]:,.0f}" for n in needed]
+        gap = ["best", ""]
         if name in leads.index:
-            row[2:] = f"{leads.difference[name]:.3f}", f"{leads.p_value[name]:.2g}"
-        rows.append(row)
+            gap = [f"{leads.difference[name]:.3f}", f"{leads.p_value[name]:.2g}"]
+        rows.append([name, *counts, *gap])
     say(f"\n{_METRICS[metric]}: the labels needed, and the gap to the best at {last:,} labels")
-    show_table(["Strategy", f"To reach {target:g}", "Gap", "p (Mann-Whitney)"], rows)
+    show_table(["Strategy", *(f"To reach {s:g}" for s in targets), "Gap", "p (Mann-Whitney)"], rows)
+    if needed[-1].isna().all():
+        say(f"To see what {targets[-1]:g} takes, raise --budget.")
 
 
 def _show_sample(corpus: Any, asked: Any) -> None:

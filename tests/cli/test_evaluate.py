@@ -65,6 +65,11 @@ def test_simulate_reports_what_the_library_finds(run):
         assert " ".join(verdict) == expected
 
 
+def test_one_default_target_is_reached_and_a_missed_one_gets_advice(run):
+    assert int(rows_of("paper-emr", run(QUICK)[1])[-1][0]) <= 12
+    assert "raise --budget" in run(f"{QUICK} --target 1")[1]
+
+
 def test_minus_one_in_a_file_is_a_class(run):
     TICKETS.assign(topic=TRUTH - 1).to_csv("tickets.csv", index=False)
     assert "90 rows in 3 classes" in run(QUICK)[1]

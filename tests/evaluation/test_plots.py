@@ -86,7 +86,7 @@ def test_rounds_are_scored_on_labelled_rows_through_a_pipeline():
     display = BootstrappingDisplay.from_estimator(model, texts, first_labels(TRUTH, 60))
     rounds = list(model[-1].staged_predict(model[0].transform(texts[:60])))
     right = np.array([sum(map(np.equal, answers, TRUTH)) for answers in rounds])
-    answered = [sum(answer in (0, 1, 2) for answer in answers) for answers in rounds]
+    answered = [sum(answer in (0, 1, 2) for answer in answers) or np.nan for answers in rounds]
     assert len(rounds) > 1
     assert_allclose(display.lines_[0].get_ydata(), right / answered)
     assert_allclose(display.lines_[1].get_ydata(), right / 60)
