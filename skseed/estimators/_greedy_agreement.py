@@ -32,8 +32,8 @@ class GreedyAgreementClassifier(TwoViewBootstrapper):
         and the odd columns.
     tol : float, default=0.0
         Stop when no rule lowers the cost by more than this share of the rows.
-    max_iter : int, default=10000
-        The most rules to add.
+    max_iter : int, default=None
+        The most rules to add. By default there is no limit.
     vectorizer : transformer, default=None
         Turns `X` into a matrix and names its columns, such as `DictVectorizer` or
         `ColumnTransformer`. A clone is fitted on all the rows, without labels.
@@ -48,8 +48,9 @@ class GreedyAgreementClassifier(TwoViewBootstrapper):
         The rules in the order added, which may repeat: ``feature``, ``label``, ``view``, ``round``.
     history_ : DataFrame
         For each round from 0, the seeds: ``coverage``, the share of rows labelled; ``n_changed``
-        labels; ``n_rules``; the views' ``agreement``; and ``cost`` and ``error_bound``, averaged
-        over both views and infinite while they disagree too much for a bound.
+        labels; ``n_rules``; the views' ``agreement``; ``minority``, the smallest share that either
+        gives a class, which nears 0 if one class swallows the rest; and ``cost`` and
+        ``error_bound``, averaged over the views and infinite while they disagree too much.
     views_ : pair of ndarray of shape (n_features,)
         The views, as masks of the columns.
     stop_reason_ : str
@@ -97,7 +98,7 @@ class GreedyAgreementClassifier(TwoViewBootstrapper):
         *,
         views: Any = None,
         tol: float = 0.0,
-        max_iter: int = 10_000,
+        max_iter: int | None = None,
         vectorizer: Any = None,
         feature_names: Any = None,
         missing_label: Any = -1,
@@ -112,12 +113,14 @@ class GreedyAgreementClassifier(TwoViewBootstrapper):
 
     def _check_params(self) -> None:
         check_number(self.tol, "tol")
-        check_count(self.max_iter, "max_iter", 0)
+        if self.max_iter is not None:
+            check_count(self.max_iter, "max_iter", 0)
 
     def _learn(self, X: Matrix, data: Incidence, seeds: Seeds) -> Run:
         views = self._find_views(data, seeds)
         warn_if_all_present(data)
-        run = greedy_agreement(data, views, seeds, float(self.tol), self.max_iter)
+        limit = np.inf if self.max_iter is None else self.max_iter
+        run = greedy_agreement(data, views, seeds, float(self.tol), limit)
         self._rules = Rules(*map(np.concatenate, zip(*run.rules, strict=True)))
         self._n_first = len(run.rules[0].columns)
         return run

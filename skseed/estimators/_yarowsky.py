@@ -11,10 +11,13 @@ from skseed.numerics.list_bootstrapping import (
     MAX_ROUNDS,
     Schedule,
     append_rules,
-    smoothed_yarowsky,
+    propagated_yarowsky,
+    voting_yarowsky,
     yarowsky,
 )
 from skseed.numerics.memory import require_memory
+
+_SMOOTHING = {"propagated": 0.6, "voting": 0.3}
 
 
 class YarowskyClassifier(ListLearner):
@@ -28,10 +31,15 @@ class YarowskyClassifier(ListLearner):
     seed_rules : dict, default=None
         ``{feature: label}``, a feature being a column's name or position. Where two match a row,
         the first decides. Seeds may also, or instead, be labelled rows.
-    variant : {"cautious", "plain", "abney"}, default="cautious"
-        Which rules a round keeps. "cautious": the most frequent precise ones, a few more each
-        round. "plain": all whose strength exceeds `threshold`. Both end with a round that keeps
-        every rule. "abney": those it has, and one more at the end of the list.
+    variant : {"cautious", "plain", "abney", "propagated", "voting"}, default="cautious"
+        - "cautious" keeps the most frequent precise rules, a few more each round, and closes with
+          a round that keeps every rule.
+        - "plain" is the same, but keeps all rules whose strength exceeds `threshold`.
+        - "abney" appends one rule a round, and never changes a label.
+        - "propagated" is cautious, but spreads the list to the features that share rows with its
+          rules, and labels the rows that it matches by the sum over their features.
+        - "voting" also labels by such sums, gives each class the same weight, and predicts by them
+          too. It is the best on small pools, but its rules are not a decision list.
     threshold : float, default=0.95
         The precision, against the current labels, that a rule must exceed.
     rules_per_round : int, default=5
@@ -41,10 +49,9 @@ class YarowskyClassifier(ListLearner):
         smoothed ratio of its label to all others. With two classes they are the same.
     alpha : float, default=0.1
         Added to each count in a strength.
-    smoothing : float, default=0.0
-        Above 0, a round's list only chooses which rows to label. Their classes, and predictions,
-        come from the sum of their features' class distributions, each mixed by this weight with
-        those of the features it occurs with. Try 0.3 where classes are of similar size.
+    smoothing : float, default=None
+        The weight of neighbouring features, below 1: by default 0.6 for "propagated" and 0.3 for
+        "voting". The other variants do not use it.
     max_iter : int, default=None
         The most rounds, not counting the closing one. By default 500; no limit for "abney".
     vectorizer : transformer, default=None
@@ -58,8 +65,8 @@ class YarowskyClassifier(ListLearner):
     Attributes
     ----------
     rules_ : DataFrame
-        The list in order, seeds first: ``feature``, ``label``, ``strength`` and, without
-        `smoothing`, the ``count`` of labelled rows with the feature.
+        The list in order, seeds first: ``feature``, ``label``, ``strength`` and, except for
+        "voting", the ``count`` of labelled rows with the feature.
     history_ : DataFrame
         For each round from 0, the seeds: ``coverage``, the share of rows labelled; ``n_changed``
         labels; ``n_rules``.
@@ -112,7 +119,7 @@ class YarowskyClassifier(ListLearner):
         rules_per_round: int = 5,
         ranking: str = "precision",
         alpha: float = 0.1,
-        smoothing: float = 0.0,
+        smoothing: float | None = None,
         max_iter: int | None = None,
         vectorizer: Any = None,
         feature_names: Any = None,
@@ -132,10 +139,9 @@ class YarowskyClassifier(ListLearner):
 
     def _check_params(self) -> None:
         super()._check_params()
-        check_choice(self.variant, "variant", ("cautious", "plain", "abney"))
-        check_number(self.smoothing, "smoothing", 1)
-        if self.variant == "abney" and self.smoothing:
-            raise ValueError('smoothing revises labels, which variant="abney" never does.')
+        check_choice(self.variant, "variant", ("cautious", "plain", "abney", *_SMOOTHING))
+        if self.smoothing is not None:
+            check_number(self.smoothing, "smoothing", 1)
 
     def _learn(self, X: Matrix, data: Incidence, seeds: Seeds) -> Run:
         warn_if_all_present(data)
@@ -143,15 +149,17 @@ class YarowskyClassifier(ListLearner):
         schedule = Schedule(
             self._ranking(seeds),
             self.threshold,
-            self.rules_per_round if self.variant == "cautious" else None,
+            None if self.variant == "plain" else self.rules_per_round,
             limit if self.max_iter is None else self.max_iter,
         )
-        if self.variant == "abney":
-            return self._keep(*append_rules(data, seeds, schedule), seeds)
-        if not self.smoothing:
-            return self._keep(*yarowsky(data, seeds, schedule), seeds)
+        if self.variant not in _SMOOTHING:
+            learn = append_rules if self.variant == "abney" else yarowsky
+            return self._keep(*learn(data, seeds, schedule), seeds)
         size = 40 * seeds.n_classes * data.n_columns
-        require_memory(size, f"Smoothing {data.n_columns:,} rules", "Set smoothing=0.")
-        run, self._model = smoothed_yarowsky(data, seeds, schedule, float(self.smoothing))
+        require_memory(size, f"Smoothing {data.n_columns:,} rules", 'Use variant="cautious".')
+        weight = _SMOOTHING[self.variant] if self.smoothing is None else float(self.smoothing)
+        if self.variant == "propagated":
+            return self._keep(*propagated_yarowsky(data, seeds, schedule, weight), seeds)
+        run, self._model = voting_yarowsky(data, seeds, schedule, weight)
         self._rounds = run.rules[:-1]
         return run

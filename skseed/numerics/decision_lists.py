@@ -1,7 +1,7 @@
 """Count, select and apply: the core that every decision-list learner shares."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -61,6 +61,7 @@ class Run:
     rules: list[Rules] = field(default_factory=list)
     history: list[dict[str, float]] = field(default_factory=list)
     stop_reason: str = "max_iter"
+    n_labelled: Any = 0
 
     @classmethod
     def of(cls, n_rows: int) -> "Run":
@@ -72,10 +73,19 @@ class Run:
         if rules is not None:
             self.rules.append(rules)
             figures = {"n_rules": len(rules.columns), **figures}
-        coverage = np.count_nonzero(labels != ABSTAIN) / len(labels)
-        n_changed = np.count_nonzero(labels != self.labels)
-        self.history.append({"coverage": coverage, "n_changed": n_changed, **figures})
+        self.n_labelled = np.count_nonzero(labels != ABSTAIN)
+        self._note(np.count_nonzero(labels != self.labels), figures)
         self.labels = labels
+
+    def amend(self, rows: Array, labels: Array, **figures: float) -> None:
+        """Add a round that touched only `rows`, at a cost that follows their number."""
+        old, self.labels[rows] = self.labels[rows], labels
+        self.n_labelled += np.count_nonzero(old == ABSTAIN) - np.count_nonzero(labels == ABSTAIN)
+        self._note(np.count_nonzero(old != labels), figures)
+
+    def _note(self, n_changed: Any, figures: dict[str, float]) -> None:
+        coverage = self.n_labelled / len(self.labels)
+        self.history.append({"coverage": coverage, "n_changed": n_changed, **figures})
 
 
 class Incidence:
@@ -109,11 +119,11 @@ class Incidence:
 
     def first_match(self, rules: Rules) -> Array:
         """Return the position of the rule that decides each row, -1 where none matches."""
-        return _first_match(*self.by_column, rules.columns, self.n_rows)
+        return _paint(*self.by_column, rules.columns, np.arange(len(rules.columns)), self.n_rows)
 
     def apply(self, rules: Rules) -> Array:
         """Return the label that a decision list gives each row, -1 where it abstains."""
-        return np.append(rules.labels.astype(np.intp), ABSTAIN)[self.first_match(rules)]
+        return _paint(*self.by_column, rules.columns, rules.labels.astype(np.int64), self.n_rows)
 
 
 class Counts:
@@ -141,11 +151,11 @@ class Counts:
         self.relabel(rows, labels[rows])
         return len(rows)
 
-    def table(self) -> Matrix:
-        """Return the counts as a sparse matrix, features by classes."""
+    def table(self, columns: Array) -> Matrix:
+        """Return the counts of some features as a sparse matrix, with a column for each class."""
         starts, classes, counts = self._slots
-        shape = self.data.n_columns, self.n_classes
-        table = sp.csr_array((counts, classes, starts), shape, copy=True)
+        table = sp.csr_array((counts, classes, starts), (self.data.n_columns, self.n_classes))
+        table = table[columns]
         table.eliminate_zeros()
         return table
 
@@ -198,16 +208,22 @@ class DecisionList(NamedTuple):
         """Rate `rules` by the counts that they were learnt from."""
         strengths = ranking.strength(counts, rules.columns)
         strengths[:n_seeds] = SEED_STRENGTH
-        return cls(rules, strengths, counts.table()[rules.columns], n_seeds, ranking.alpha)
+        return cls(rules, strengths, counts.table(rules.columns), n_seeds, ranking.alpha)
+
+    def distributions(self, positions: Array | None = None) -> Array:
+        """Return the smoothed class distribution of the rules at `positions`, or of all."""
+        positions = np.arange(len(self.strengths)) if positions is None else positions
+        shares = self.counts[positions].toarray() + self.alpha
+        shares /= shares.sum(axis=1, keepdims=True)
+        seeds = positions < self.n_seeds
+        shares[seeds] = seed_weights(self.rules.labels[positions[seeds]], shares.shape[1])
+        return shares
 
     def weights(self, data: Incidence) -> Array:
-        """Return the smoothed class counts of each row's deciding rule; zeros if it has none."""
-        match, n_classes = data.first_match(self.rules), self.counts.shape[1]
-        weights = np.zeros((data.n_rows, n_classes))
-        learnt = np.flatnonzero(match >= self.n_seeds)
-        weights[learnt] = self.counts[match[learnt]].toarray() + self.alpha
-        seeded = np.flatnonzero((match != ABSTAIN) & (match < self.n_seeds))
-        weights[seeded] = seed_weights(self.rules.labels[match[seeded]], n_classes)
+        """Return the distribution of each row's deciding rule; zeros if it has none."""
+        match = data.first_match(self.rules)
+        weights = np.zeros((data.n_rows, self.counts.shape[1]))
+        weights[match != ABSTAIN] = self.distributions(match[match != ABSTAIN])
         return weights
 
     def describe(self) -> tuple[Rules, dict[str, Array]]:
@@ -249,12 +265,14 @@ def select_frequent(counts: Counts, threshold: float, quota: int) -> tuple[Array
 
 
 @njit(cache=True, nogil=True)
-def _first_match(starts: Array, rows: Array, columns: Array, n_rows: int) -> Array:
-    match = np.full(n_rows, -1, dtype=np.int32)
+def _paint(starts: Array, rows: Array, columns: Array, values: Array, n_rows: int) -> Array:
+    """Give each row the value of the first of `columns` that it has."""
+    painted = np.full(n_rows, ABSTAIN)
     for position in range(len(columns) - 1, -1, -1):
-        for row in rows[starts[columns[position]] : starts[columns[position] + 1]]:
-            match[row] = position
-    return match
+        column, value = columns[position], values[position]
+        for entry in range(np.uint64(starts[column]), np.uint64(starts[column + 1])):
+            painted[np.uint64(rows[entry])] = value
+    return painted
 
 
 @njit(cache=True, nogil=True)

@@ -60,27 +60,25 @@ class Tally(NamedTuple):
         n_rows, answered, other_answered, disagreed, sizes, other_sizes = self
         return Tally(n_rows, other_answered, answered, disagreed, other_sizes, sizes)
 
-    def agreement(self) -> float:
-        """Return how often the pair agrees where both answer; NaN if that is nowhere."""
-        both = self.sizes.sum()
-        return float(1 - self.disagreed / both) if both else np.nan
-
-    def cost(self) -> float:
-        """Return the pessimistic count of errors and abstentions, averaged over the pair."""
-        cost = _cost(*self)
-        return cost if cost < _UNBOUNDED else np.inf
-
-    def error_bound(self) -> float:
-        """Return δ/(μ − δ) averaged over the pair, or infinity if either has μ ≤ δ."""
-        slack = np.array([self.sizes.min(), self.other_sizes.min()]) - self.disagreed
-        return float(np.mean(self.disagreed / slack)) if slack.min() > 0 else np.inf
+    def figures(self) -> dict[str, float]:
+        """Return the agreement, μ, and the cost and the bound δ/(μ − δ) averaged over the pair."""
+        both, smallest = int(self.sizes.sum()), (int(self.sizes.min()), int(self.other_sizes.min()))
+        bounded = min(smallest) > self.disagreed
+        bounds = (self.disagreed / (size - self.disagreed) for size in smallest)
+        return {
+            "agreement": 1 - self.disagreed / both if both else np.nan,
+            "minority": min(smallest) / both if both else np.nan,
+            "cost": _cost(*self) if bounded else np.inf,
+            "error_bound": sum(bounds) / 2 if bounded else np.inf,
+        }
 
 
 class _Memory(NamedTuple):
     """What each feature's rules would have changed when they were last scored.
 
-    A feature has `used` entries of `effects` from `slots` on, one a label: rows answered,
-    disagreements removed, and rows that both would newly answer. `drift` counts the changes to
+    A feature has `used` entries of `effects` from `slots` on, one for each label: that label,
+    rows answered, disagreements removed, and rows that both would newly answer, in all and in
+    disagreement. `drift` counts the changes to
     its rows since. Together they bound a rule's cost without a look at those rows.
     """
 
@@ -93,7 +91,7 @@ class _Memory(NamedTuple):
     def of(cls, data: Incidence, n_classes: int) -> "_Memory":
         slots = data.slots(n_classes)
         used, drift = np.zeros(data.n_columns, np.int32), np.ones(data.n_columns, np.int32)
-        return cls(slots, used, np.zeros((slots[-1], 3), np.int32), drift)
+        return cls(slots, used, np.zeros((slots[-1], 5), np.int32), drift)
 
 
 def first_rules(data: Incidence, views: tuple[Array, Array], seeds: Seeds) -> Rules:
@@ -118,47 +116,70 @@ def first_rules(data: Incidence, views: tuple[Array, Array], seeds: Seeds) -> Ru
     return rules
 
 
+class _Pair:
+    """The two classifiers, kept current at a cost that follows the rows of each new rule."""
+
+    def __init__(self, data: Incidence, views: tuple[Array, Array], n_classes: int) -> None:
+        self.data, self.views, self.n_classes = data, views, n_classes
+        self.sides = [Votes(data, n_classes) for _ in views]
+        self.tally = self._count(slice(None))
+        self._candidates = [np.flatnonzero(view & (data.frequency > 0)) for view in views]
+        self._memory = _Memory.of(data, n_classes)
+
+    def _count(self, rows: Array | slice) -> Tally:
+        return Tally.of(self.sides[0].labels[rows], self.sides[1].labels[rows], self.n_classes)
+
+    def add(self, rules: Rules, rows: Array) -> None:
+        """Give each view its share of `rules`, which match no rows but `rows`."""
+        before = self._count(rows)
+        for side, view in zip(self.sides, self.views, strict=True):
+            side.cast(rules.within(view))
+        changes = zip(self.tally, before, self._count(rows), strict=True)
+        self.tally = Tally._make(total - old + new for total, old, new in changes)
+        _note_changes(*self.data.by_column, *self.data.by_row, rules.columns, self._memory.drift)
+
+    def cheapest(self, side: int, least_gain: float) -> Rules | None:
+        """Return the rule for one view that lowers the cost most, if by more than `least_gain`."""
+        own, other = self.sides[side], self.sides[1 - side]
+        column, label = _cheapest(
+            *self.data.by_column,
+            self._candidates[side],
+            *self._memory,
+            least_gain,
+            own.table,
+            own.most,
+            own.labels,
+            other.labels,
+            *(self.tally.swapped() if side else self.tally),
+        )
+        return make_rules([column], [label]) if column >= 0 else None
+
+
 def greedy_agreement(
-    data: Incidence, views: tuple[Array, Array], seeds: Seeds, tol: float, max_iter: int
+    data: Incidence, views: tuple[Array, Array], seeds: Seeds, tol: float, max_iter: float
 ) -> Run:
     """Extend the views in turn until neither can lower the cost by more than `tol` a row.
 
     Each entry of the run's `rules` holds only what that round added.
     """
-    run, rules = Run.of(data.n_rows), first_rules(data, views, seeds)
-    sides, together = [Votes(data, seeds.n_classes) for _ in views], Votes(data, seeds.n_classes)
-    candidates = [np.flatnonzero(view & (data.frequency > 0)) for view in views]
-    memory = _Memory.of(data, seeds.n_classes)
-    turn, n_rules = 0, 0
+    run, pair = Run.of(data.n_rows), _Pair(data, views, seeds.n_classes)
+    together, least_gain = Votes(data, seeds.n_classes), tol * data.n_rows
+    rules, rows, turn, n_rules = first_rules(data, views, seeds), np.arange(data.n_rows), 0, 0
     while True:
-        for side, view in zip(sides, views, strict=True):
-            side.cast(rules.within(view))
+        pair.add(rules, rows)
         together.cast(rules)
-        _note_changes(*data.by_column, *data.by_row, rules.columns, memory.drift)
+        run.rules.append(rules)
         n_rules += len(rules.columns)
-        tally = Tally.of(sides[0].labels, sides[1].labels, seeds.n_classes)
-        figures = {"n_rules": n_rules, "agreement": tally.agreement(), "cost": tally.cost()}
-        run.record(seeds.impose(together.labels), rules, **figures, error_bound=tally.error_bound())
+        labels = np.where(seeds.given[rows] == ABSTAIN, together.labels[rows], seeds.given[rows])
+        run.amend(rows, labels, n_rules=n_rules, **pair.tally.figures())
         for side in (1 - turn, turn):
-            own, other = sides[side], sides[1 - side]
-            column, label = _cheapest(
-                *data.by_column,
-                candidates[side],
-                *memory,
-                tol * data.n_rows,
-                own.table,
-                own.most,
-                own.labels,
-                other.labels,
-                *(tally.swapped() if side else tally),
-            )
-            if column >= 0:
+            if found := pair.cheapest(side, least_gain):
                 break
-        if column < 0:
+        if found is None:
             run.stop_reason = "no_improvement"
-        if column < 0 or len(run.history) > max_iter:
+        if found is None or len(run.history) > max_iter:
             return run
-        turn, rules = side, make_rules([column], [label])
+        turn, rules, rows = side, found, data.rows_with(found.columns[0])
 
 
 @njit(cache=True, nogil=True, inline="always")
@@ -258,7 +279,7 @@ def _cheapest(
     if best < _UNBOUNDED:
         best -= least_gain
     best_column = best_label = -1
-    smallest, other_smallest = sizes.min(), other_sizes.min()
+    rarest, other_rarest = sizes.argmin(), other_sizes.argmin()
     new_sizes, new_others = sizes.copy(), other_sizes.copy()
     supported = np.zeros(len(sizes) + 1, dtype=np.bool_)  # The last entry takes the abstentions.
 
@@ -267,13 +288,15 @@ def _cheapest(
         # A change may have brought a label that has no entry yet.
         hopeful = best >= _UNBOUNDED or (slack > 0 and used[column] < len(sizes))
         for slot in range(slots[column], slots[column] + used[column]):
-            fewest = max(disagreed - effects[slot, 1] - slack, 0)
-            gained = effects[slot, 2] + slack
+            label, fewest = effects[slot, 0], max(disagreed - effects[slot, 2] - slack, 0)
+            # The rarest class grows only by the rows that it is given.
+            size = sizes[rarest] + (effects[slot, 3] + slack) * (label == rarest)
+            grown = effects[slot, 3] if label == other_rarest else effects[slot, 4]
+            other_size = other_sizes[other_rarest] + grown + slack
             # With an error bound above 1, it pays to answer less.
-            pays = smallest + gained >= 2 * fewest
-            hoped = answered + effects[slot, 0] + (slack if pays else -slack)
-            own = _one_way(n_rows, hoped, fewest, smallest + gained)
-            other_way = _one_way(n_rows, other_answered, fewest, other_smallest + gained)
+            hoped = answered + effects[slot, 1] + (slack if size >= 2 * fewest else -slack)
+            own = _one_way(n_rows, hoped, fewest, size)
+            other_way = _one_way(n_rows, other_answered, fewest, other_size)
             hopeful |= own + other_way < 2 * best
         if not hopeful:
             continue
@@ -286,7 +309,7 @@ def _cheapest(
             supported[label] = False
             for k in range(len(sizes)):
                 new_sizes[k], new_others[k] = sizes[k], other_sizes[k]
-            more, fewer, gained = 0, 0, 0
+            more, fewer, gained, disputed = 0, 0, 0, 0
             for entry in range(start, stop):
                 row = rows[entry]
                 old, theirs = winners[row], other[row]
@@ -299,10 +322,12 @@ def _cheapest(
                 if theirs != ABSTAIN:
                     fewer -= step * (theirs != max(old, new))
                     gained += step > 0
+                    disputed += step > 0 and theirs != label
                     new_sizes[max(old, new)] += step
                     new_others[theirs] += step
             slot = slots[column] + used[column]
-            effects[slot, 0], effects[slot, 1], effects[slot, 2] = more, fewer, gained
+            for i, effect in enumerate((label, more, fewer, gained, disputed)):
+                effects[slot, i] = effect
             used[column] += 1
             now_answered, now_disagreed = answered + more, disagreed - fewer
             cost = _cost(n_rows, now_answered, other_answered, now_disagreed, new_sizes, new_others)

@@ -11,6 +11,7 @@ from skseed._typing import Array
 from skseed.numerics.decision_lists import (
     ABSTAIN,
     Counts,
+    DecisionList,
     Incidence,
     Ranking,
     Rules,
@@ -23,7 +24,7 @@ from skseed.numerics.decision_lists import (
     select_strong,
     strongest_first,
 )
-from skseed.numerics.rule_smoothing import SmoothedRules, Smoother
+from skseed.numerics.rule_smoothing import ListPropagator, SmoothedRules, Smoother
 
 MAX_ROUNDS = 500
 
@@ -69,22 +70,32 @@ def _start(data: Incidence, seeds: Seeds) -> Run:
     return run
 
 
-def _finish(run: Run, counts: Counts, seeds: Seeds, ranking: Ranking) -> None:
+def _finish(run: Run, counts: Counts, seeds: Seeds, ranking: Ranking) -> tuple[Run, Counts]:
     """Add the last round: a list of every feature that the labels reach, with no threshold."""
     counts.update(run.labels)
     rules, _ = strongest_first(*ranking.rate(counts, np.flatnonzero(counts.total), seeds.rules))
     run.record(seeds.impose(counts.data.apply(rules)), rules)
+    return run, counts
 
 
 def _self_train(
-    data: Incidence, seeds: Seeds, schedule: Schedule, revise: Callable[[Array], Array]
+    data: Incidence,
+    seeds: Seeds,
+    schedule: Schedule,
+    score: Callable[[Rules, Counts, Array], Array] | None = None,
 ) -> tuple[Run, Counts]:
+    """Label the rows that each round's list matches: as it says, or with their best `score`."""
     run, counts, settling = _start(data, seeds), Counts(data, seeds.n_classes), _Settling()
+    seeded = run.labels
     for number in range(1, schedule.max_iter + 1):
         counts.update(run.labels)
         rules, _, held_back = schedule.decision_list(counts, seeds.rules, number)
-        run.record(revise(seeds.impose(data.apply(rules))), rules)
-        if verdict := settling.verdict(run.labels, held_back):
+        labels = seeds.impose(data.apply(rules))
+        if score:
+            free = (labels != ABSTAIN) & (seeded == ABSTAIN)
+            labels = np.where(free, score(rules, counts, labels).argmax(axis=1), labels)
+        run.record(labels, rules)
+        if verdict := settling.verdict(labels, held_back):
             run.stop_reason = verdict
             break
     return run, counts
@@ -92,21 +103,27 @@ def _self_train(
 
 def yarowsky(data: Incidence, seeds: Seeds, schedule: Schedule) -> tuple[Run, Counts]:
     """Relabel the rows with a list rebuilt each round. Return the run and the last counts."""
-    run, counts = _self_train(data, seeds, schedule, lambda labels: labels)
-    _finish(run, counts, seeds, schedule.ranking)
-    return run, counts
+    return _finish(*_self_train(data, seeds, schedule), seeds, schedule.ranking)
 
 
-def smoothed_yarowsky(
+def propagated_yarowsky(
+    data: Incidence, seeds: Seeds, schedule: Schedule, weight: float
+) -> tuple[Run, Counts]:
+    """Spread each round's list to neighbouring features, and label its rows with their sum."""
+    graph, n_seeds = ListPropagator(data, weight), len(seeds.rules.columns)
+
+    def score(rules: Rules, counts: Counts, labels: Array) -> Array:
+        return graph.sums(DecisionList.of(rules, counts, schedule.ranking, n_seeds))
+
+    return _finish(*_self_train(data, seeds, schedule, score), seeds, schedule.ranking)
+
+
+def voting_yarowsky(
     data: Incidence, seeds: Seeds, schedule: Schedule, weight: float
 ) -> tuple[Run, SmoothedRules]:
-    """Let each round's list choose the rows to label, and the smoothed rules their labels."""
-    smoother, seeded = Smoother(data, seeds.n_classes, weight), seeds.labels(data)
-
-    def revise(labels: Array) -> Array:
-        return np.where(seeded == ABSTAIN, smoother.relabel(labels), seeded)
-
-    run, _ = _self_train(data, seeds, schedule, revise)
+    """Let each round's list choose the rows to label, and all the features vote on their labels."""
+    smoother = Smoother(data, seeds.n_classes, weight)
+    run, _ = _self_train(data, seeds, schedule, lambda rules, counts, labels: smoother.sums(labels))
     model = SmoothedRules(seeds.rules, smoother.leanings(run.labels))
     run.record(seeds.impose(heaviest(model.weights(data))), model.describe()[0])
     return run, model
@@ -139,8 +156,7 @@ def co_train(
             run.stop_reason = verdict
             break
     counts = Counts(data.within(views[0] | views[1]), seeds.n_classes)
-    _finish(run, counts, seeds, schedule.ranking)
-    return run, counts
+    return _finish(run, counts, seeds, schedule.ranking)
 
 
 def append_rules(data: Incidence, seeds: Seeds, schedule: Schedule) -> tuple[Run, Counts]:
@@ -149,7 +165,6 @@ def append_rules(data: Incidence, seeds: Seeds, schedule: Schedule) -> tuple[Run
     counts.update(run.labels)
     starts, features = data.by_row
     unmatched = data.first_match(seeds.rules) == ABSTAIN
-    n_labelled = np.count_nonzero(run.labels != ABSTAIN)
     # An entry is out of date once its feature's total has grown, and a newer one is queued then.
     queue: list[tuple[float, int, int]] = []
 
@@ -179,11 +194,7 @@ def append_rules(data: Incidence, seeds: Seeds, schedule: Schedule) -> tuple[Run
         if len(rows):
             counts.relabel(rows, np.full(len(rows), labels[-1]))
             offer(np.unique(np.concatenate([features[starts[r] : starts[r + 1]] for r in rows])))
-        n_labelled += len(rows)
-        run.history.append(
-            {"coverage": n_labelled / data.n_rows, "n_changed": len(rows), "n_rules": len(columns)}
-        )
+        run.amend(rows, counts.row_labels[rows], n_rules=len(columns))
     rules = make_rules(columns, labels)
     run.rules = [rules.take(slice(int(figures["n_rules"]))) for figures in run.history]
-    run.labels = counts.row_labels
     return run, counts
