@@ -105,7 +105,7 @@ class Propagator:
 
     def batches(self, count: int) -> list[slice]:
         """Split `count` solves into batches whose vectors take little memory beside X."""
-        size = 4 * max(1, min(self.graph.n_entries // 32, 2**19) // self.graph.n_patterns)
+        size = 4 * max(1, min(self.graph.n_entries // 32, 2**18) // self.graph.n_patterns)
         return list(gen_batches(count, max(size, 32 * self.dense))) if count else []
 
     def _spread(self, seed_sets: Sequence[Array]) -> list[Spread]:
