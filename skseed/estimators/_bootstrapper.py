@@ -18,7 +18,7 @@ from skseed.estimators._labels import Labels, PartlyLabelledMixin
 from skseed.estimators._seeds import read_rule_seeds
 from skseed.estimators._suggest import listed
 from skseed.estimators._validation import read_matrix
-from skseed.numerics.decision_lists import ABSTAIN, Incidence, Rules, Run, Seeds
+from skseed.numerics.decision_lists import ABSTAIN, Incidence, Rules, Run, Seeds, heaviest
 from skseed.numerics.memory import require_memory
 
 
@@ -54,7 +54,7 @@ class Bootstrapper(PartlyLabelledMixin, BaseEstimator, metaclass=ABCMeta):
         """Return `rules_`."""
 
     def _abstains(self, X: Matrix) -> Array:
-        return ~self._weigh(X).any(axis=1)
+        return heaviest(self._weigh(X)) == ABSTAIN
 
     def fit(self, X: Data, y: Any = None) -> Self:
         """Grow a classifier from the labelled rows and the seed rules.

@@ -162,7 +162,7 @@ class CoTrainingClassifier(TwoViewBootstrapper, ListLearner):
 
     def _learn(self, X: Matrix, data: Incidence, seeds: Seeds) -> Run:
         views = self._find_views(data, seeds)
-        self._pair = None
+        self._pair: ClassifierPair | None = None
         if self.estimator is not None:
             return self._learn_pair(X, data, seeds)
         warn_if_all_present(data)

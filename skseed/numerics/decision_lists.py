@@ -315,7 +315,7 @@ def _move(
 def _select_frequent(
     label: Array, hits: Array, total: Array, n_classes: int, threshold: float, quota: int
 ) -> tuple[Array, bool]:
-    passed = np.empty(len(total), dtype=np.int64)
+    passed: Array = np.empty(len(total), dtype=np.int64)
     n_passed = largest = 0
     for column in range(len(total)):
         passed[n_passed] = column
@@ -327,7 +327,7 @@ def _select_frequent(
         place[largest - total[column] + 1] += 1
     for i in range(largest):
         place[i + 1] += place[i]
-    ordered = np.empty(n_passed, dtype=np.int64)
+    ordered: Array = np.empty(n_passed, dtype=np.int64)
     for column in passed[:n_passed]:
         ordered[place[largest - total[column]]] = column
         place[largest - total[column]] += 1

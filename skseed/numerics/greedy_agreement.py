@@ -5,7 +5,7 @@ gives to a class. Its error bound δ/(μ − δ) is then D/(M − D), so the cos
 a candidate rule changes them only on the rows that it matches.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -134,7 +134,7 @@ class _Pair:
         before = self._count(rows)
         for side, view in zip(self.sides, self.views, strict=True):
             side.cast(rules.within(view))
-        changes = zip(self.tally, before, self._count(rows), strict=True)
+        changes: Any = zip(self.tally, before, self._count(rows), strict=True)
         self.tally = Tally._make(total - old + new for total, old, new in changes)
         _note_changes(*self.data.by_column, *self.data.by_row, rules.columns, self._memory.drift)
 
@@ -150,7 +150,7 @@ class _Pair:
             own.most,
             own.labels,
             other.labels,
-            *(self.tally.swapped() if side else self.tally),
+            self.tally.swapped() if side else self.tally,
         )
         return make_rules([column], [label]) if column >= 0 else None
 
@@ -264,17 +264,13 @@ def _cheapest(
     most: Array,
     winners: Array,
     other: Array,
-    n_rows: int,
-    answered: int,
-    other_answered: int,
-    disagreed: int,
-    sizes: Array,
-    other_sizes: Array,
+    tally: Tally,
 ) -> tuple[int, int]:
     """Return the rule that lowers the cost most, or -1. Ties go to the earlier candidate.
 
     The other classifier must give a rule's label to at least one of the rows that it matches.
     """
+    n_rows, answered, other_answered, disagreed, sizes, other_sizes = tally
     best = _cost(n_rows, answered, other_answered, disagreed, sizes, other_sizes)
     if best < _UNBOUNDED:
         best -= least_gain
