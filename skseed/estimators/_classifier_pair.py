@@ -7,9 +7,12 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.special import log_softmax, softmax
 from sklearn.base import clone
+from sklearn.naive_bayes import MultinomialNB
 
 from skseed._typing import Array, Matrix
 from skseed.numerics.decision_lists import ABSTAIN, Run, agreement, heaviest
+
+_TINY = np.finfo(float).tiny
 
 
 class ClassifierPair:
@@ -31,14 +34,17 @@ class ClassifierPair:
         # With many classes a fixed pool would be used up, leaving nothing to choose from.
         pool_size, self._sizes = max(pool_size, 8 * quotas.sum()), []
         while True:
-            self.estimators = self._fit([part[rows] for part in parts], labels[rows])
             self._sizes.append(len(rows))
             pool = waiting[:pool_size]
             if not len(pool):
                 run.record(labels, agreement=np.nan)
                 run.stop_reason = "all_labelled"
                 break
-            opinions = [*map(_opinion, self.estimators, (part[pool] for part in parts))]
+            opinions = [
+                # The first round is a real fit, which checks the parameters and the data.
+                _opinion_after(template, part[rows], labels[rows], part[pool], not run.history)
+                for template, part in zip(self._templates, parts, strict=True)
+            ]
             run.record(labels, agreement=agreement(*(each.argmax(axis=1) for each in opinions)))
             if len(run.history) > max_iter:
                 break
@@ -49,6 +55,7 @@ class ClassifierPair:
             rows = np.concatenate([rows, pool[taken]])
             waiting = np.concatenate([pool[~taken], waiting[pool_size:]])
         self._taught = [part[rows] for part in parts], labels[rows]
+        self.estimators = self._fit(*self._taught)
         return run
 
     def _split(self, X: Matrix) -> list[Matrix]:
@@ -83,11 +90,29 @@ def _seeded(estimator: Any, rng: np.random.RandomState) -> Any:
 def _opinion(estimator: Any, X: Matrix) -> Array:
     """Return log-probabilities, or what stands in for them."""
     if hasattr(estimator, "predict_proba"):
-        return np.log(np.maximum(estimator.predict_proba(X), np.finfo(float).tiny))
+        return np.log(np.maximum(estimator.predict_proba(X), _TINY))
     if hasattr(estimator, "decision_function"):
         scores = estimator.decision_function(X)
         return log_softmax(np.column_stack([0 * scores, scores]) if scores.ndim == 1 else scores, 1)
     return log_softmax(np.eye(len(estimator.classes_))[estimator.predict(X)], axis=1)
+
+
+def _opinion_after(template: Any, taught: Matrix, labels: Array, X: Matrix, real: bool) -> Array:
+    """Return the opinion on `X` of a classifier fitted to `taught`."""
+    if real or not _is_plain_bayes(template):
+        return _opinion(clone(template).fit(taught, labels), X)
+    # The usual choice is two products, which take far less time than the checks in its `fit`.
+    members = np.eye(labels.max() + 1)[labels]
+    counts = np.ascontiguousarray((taught.T @ members).T) + template.alpha
+    likelihoods = np.log(counts) - np.log(counts.sum(axis=1, keepdims=True))
+    scores = X @ likelihoods.T + np.log(members.sum(axis=0))
+    return np.maximum(log_softmax(scores, axis=1), np.log(_TINY))
+
+
+def _is_plain_bayes(estimator: Any) -> bool:
+    if type(estimator) is not MultinomialNB:
+        return False
+    return estimator.fit_prior and estimator.class_prior is None and np.min(estimator.alpha) > 1e-10
 
 
 def _product(estimators: list[Any], parts: list[Matrix]) -> Array:

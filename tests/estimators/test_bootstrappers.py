@@ -126,6 +126,11 @@ def test_names_come_from_a_vectorizer_a_frame_or_a_list(kind):
     assert_array_equal(rules["view"], rules["feature"].str.startswith("next"))
 
 
+def test_a_pool_passes_a_pipelines_names_on():
+    model = WithPool(make_pipeline(DictVectorizer(), YarowskyClassifier(NAMED_SEEDS)), DICTS)
+    assert model.fit(DICTS[:1], TRUTH[:1]).score(DICTS, TRUTH) == 1
+
+
 def test_a_column_transformer_names_the_views():
     table = pd.DataFrame({"name": [*"aabcd"], "verb": [*"xyyzz"]})
     parts = ColumnTransformer([(column, OneHotEncoder(), [column]) for column in table])

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.naive_bayes import MultinomialNB
+from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 from sklearn.tree import ExtraTreeClassifier
 
@@ -150,6 +151,16 @@ def test_classifiers_label_rows_in_the_seeds_proportions_and_multiply_their_prob
     assert_allclose(model.predict_proba(X), product / product.sum(axis=1, keepdims=True))
     start, *_, end = (np.mean(stage == truth) for stage in model.staged_predict(X))
     assert end > max(start, 0.95)
+
+
+def test_the_short_cut_for_naive_bayes_labels_the_same_rows():
+    X, _ = literal.two_views(300, noise=0.2)
+    X = sp.csr_array(X * np.random.default_rng(0).uniform(1, 2, X.shape))
+    models = (
+        CoTrainingClassifier(SEEDS, estimator=bayes, max_iter=8, random_state=0).fit(X)
+        for bayes in (MultinomialNB(alpha=0.5), make_pipeline(MultinomialNB(alpha=0.5)))
+    )
+    assert_allclose(*(model.label_distributions_ for model in models))
 
 
 def test_any_two_classifiers_co_train_repeatably_until_no_row_is_left():
