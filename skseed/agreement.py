@@ -177,7 +177,7 @@ def partial_error_bound(
 
     Notes
     -----
-    With μ taken over all the rows where `f` answers, as it is often stated, the bound is false.
+    With μ taken over all the rows where `f` answers, the bound is false.
     """
     delta, mu, failure = _disagreement(*_read(missing_label, sample_weight, f=f, g=g))
     return Bound(np.inf, failure) if failure else Bound(delta / (mu - delta))

@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, clone
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -108,6 +109,18 @@ class Bootstrapper(PartlyLabelledMixin, BaseEstimator, metaclass=ABCMeta):
         self.label_distributions_[known], self.abstained_[known] = 0, False
         self.label_distributions_[known, seeds.given[known]] = 1
         self.transduction_ = self.classes_[self.label_distributions_.argmax(axis=1)]
+        self._warn_if_collapsed(run.labels[seeds.labels(data) == ABSTAIN])
+
+    def _warn_if_collapsed(self, learnt: Array) -> None:
+        sizes = np.bincount(learnt[learnt != ABSTAIN], minlength=len(self.classes_))
+        if len(sizes) > 1 and sizes.sum() >= 100 and sizes.max() > 0.95 * sizes.sum():
+            warnings.warn(
+                f"The class {self.classes_.tolist()[sizes.argmax()]!r} took over 95% of the rows "
+                "beyond the seeds. Unless it is that common, the rounds have drifted: add seeds "
+                "for the others, drop features that say little, or use GraphSmoothedClassifier.",
+                ConvergenceWarning,
+                stacklevel=4,
+            )
 
     def _read(self, X: Data) -> Matrix:
         check_is_fitted(self)

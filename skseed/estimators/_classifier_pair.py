@@ -11,6 +11,7 @@ from sklearn.naive_bayes import MultinomialNB
 
 from skseed._typing import Array, Matrix
 from skseed.numerics.decision_lists import ABSTAIN, Run, agreement, heaviest
+from skseed.numerics.propagation import TIE
 
 _TINY = np.finfo(float).tiny
 
@@ -50,6 +51,9 @@ class ClassifierPair:
                 break
             chosen = _nominate(opinions, quotas)
             taken = chosen != ABSTAIN
+            if not taken.any():
+                run.stop_reason = "undecided"
+                break
             labels = labels.copy()
             labels[pool] = chosen
             rows = np.concatenate([rows, pool[taken]])
@@ -130,7 +134,7 @@ def _nominate(opinions: list[Array], quotas: Array) -> Array:
         # By the lead over the runner-up, which still tells rows apart where probabilities are 1.
         leads = np.ptp(np.sort(opinion, axis=1)[:, -2:], axis=1)
         order = np.argsort(-leads, kind="stable")
-        order = order[chosen[order] == ABSTAIN]
+        order = order[(chosen[order] == ABSTAIN) & (leads[order] > TIE)]
         for label, quota in enumerate(quotas):
             chosen[order[best[order] == label][:quota]] = label
     return chosen

@@ -76,7 +76,7 @@ class CoTrainingClassifier(TwoViewBootstrapper, ListLearner):
     views_ : pair of ndarray of shape (n_features,)
         The views, as masks of the columns.
     stop_reason_ : str
-        "converged", "cycle", "all_labelled" or "max_iter".
+        "converged", "cycle", "all_labelled", "undecided" or "max_iter".
     n_iter_ : int
         The number of the last round; 1 if the first attempt added nothing.
     classes_, class_prior_ : ndarray of shape (n_classes,)

@@ -11,6 +11,7 @@ from modAL.models import ActiveLearner
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import MultinomialNB
@@ -203,6 +204,20 @@ def test_mistakes_in_the_matrix_are_named():
         YarowskyClassifier().fit(X + 1, Y)
 
 
+def test_a_class_that_swallows_the_others_is_reported():
+    rows = [[1, 0, 1], [0, 1, 0], *[[0, 0, 1]] * 100]
+    with pytest.warns(ConvergenceWarning, match="'a' took over 95%"):
+        YarowskyClassifier({0: "a", 1: "b"}).fit(rows)
+
+
+def test_an_undecided_classifier_labels_nothing():
+    rows = [[1, 0, 0, 1, 0, 0], [0, 1, 0, 0, 1, 0], [0, 0, 1, 0, 1, 0], [0, 0, 1, 0, 0, 1]]
+    model = CoTrainingClassifier(views=(range(3), range(3, 6)), estimator=MultinomialNB())
+    assert model.fit(rows[:3], [0, 1, -1]).transduction_.tolist() == [0, 1, 1]
+    assert model.fit([*rows[:2], rows[3]], [0, 1, -1]).stop_reason_ == "undecided"
+
+
+@pytest.mark.filterwarnings("ignore:The class")
 def test_memory_follows_the_non_zeros(model):
     n_rows, rng = 20_000, np.random.default_rng(0)
     columns = np.c_[rng.integers(24, size=n_rows), rng.integers(24, n_rows, size=(n_rows, 4))]
