@@ -7,6 +7,7 @@ sslearn. small: every learner on small pools, from three rules a class.
 
 import json
 import time
+import warnings
 from collections import Counter
 
 import numpy as np
@@ -14,6 +15,7 @@ import pandas as pd
 import scipy.sparse as sp
 from _common import compare, parser, records
 from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer
 from sklearn.naive_bayes import MultinomialNB
 
@@ -207,5 +209,6 @@ if __name__ == "__main__":
     arguments = parser(__doc__)
     arguments.add_argument("--only", choices=parts, help="run one part")
     options = arguments.parse_args()
+    warnings.simplefilter("ignore", ConvergenceWarning)  # the accuracies show any drift
     for part in [options.only] if options.only else parts:
         parts[part](options.data)

@@ -201,7 +201,7 @@ def test_mistakes_in_the_matrix_are_named():
     with pytest.raises(ValueError, match="cover no row: the labelled rows 0, 1 have no feature"):
         YarowskyClassifier().fit([[0], [0], [1]], [0, 1, None])
     with pytest.warns(UserWarning, match="Discretise X"):
-        YarowskyClassifier().fit(X + 1, Y)
+        YarowskyClassifier().fit(X[:30] + 1, Y[:30])
 
 
 def test_a_class_that_swallows_the_others_is_reported():
