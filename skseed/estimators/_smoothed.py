@@ -1,133 +1,249 @@
 """A linear classifier on features smoothed over a neighbour graph."""
 
+from collections.abc import Callable
+from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.special import softmax
-from sklearn.preprocessing import normalize
-from sklearn.utils import check_random_state
-from sklearn.utils.extmath import safe_sparse_dot
+from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from skseed._typing import Array, Matrix, Seed
 from skseed.estimators._base import GraphClassifier
 from skseed.estimators._labels import Labels
 from skseed.estimators._validation import canonical
-from skseed.numerics.criteria import Criterion, Fixed, top_two_gap
-from skseed.numerics.neighbors import NeighborIndex
+from skseed.numerics.memory import require_memory
 from skseed.numerics.rows import matrix_keys
-from skseed.numerics.smoothed_criteria import Variance
-from skseed.numerics.smoothing import SmoothedRows, neighbor_weights, smooth_rows
+from skseed.numerics.smoothed_criteria import Margin, Posterior, Rotation, Variance
+from skseed.numerics.smoothed_fit import SmoothedFit
+from skseed.numerics.smoothing import NewRows, SmoothedRows, place_rows, smooth_rows
+
+#: New rows are placed this many at a time, which bounds the memory that they take.
+_BLOCK = 32_768
 
 
 class GraphSmoothedClassifier(GraphClassifier):
     """Classify rows by features that are smoothed over a graph of their nearest neighbours.
 
+    A ridge regression on the smoothed features guesses a class for every unlabelled row. The
+    guesses weigh every pattern, including those that no labelled row has, and a second regression
+    corrects the result to fit the labels. Only the direction of a row matters, not its length:
+    pass TF-IDF weights, patterns or embeddings, sparse or dense.
+
     Parameters
     ----------
     n_neighbors : int, default=15
-        How many similar rows each row is linked to.
-    alpha : float, default=0.4
-        The strength of the ridge penalty.
-    graph : sparse matrix of shape (n_samples, n_samples), default=None
-        Links that you already have between the fitted rows.
+        How many rows each row is linked to, by cosine similarity.
+    smoothing : float, default=0.97
+        How far features spread over the graph, from 0 (not at all) to 0.999.
+    n_components : int, default=64
+        The number of smoothed features.
+    alpha : float, default=1.0
+        The ridge penalty. Lower values follow the given labels more closely.
+    graph : {array-like, sparse matrix} of shape (n_samples, n_samples), default=None
+        Non-negative weights of links that you already have between the fitted rows, such as
+        citations. Their direction is ignored. Together they count as much as the neighbours.
     random_state : int, RandomState instance or None, default=None
-        Seeds the approximations. None means 0, so results always repeat.
+        Seeds the neighbour search and the choice of features. None means 0, so results repeat.
     missing_label : int, str or None, default=-1
-        The label that marks an unlabelled row, as None and NaN always do.
+        The label that marks an unlabelled row, as None and NaN always do. Set it to None if -1
+        is one of your classes.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels seen, sorted.
+    scores_ : ndarray of shape (n_samples, n_classes)
+        The score of each fitted row for each class.
+    label_distributions_ : ndarray of shape (n_samples, n_classes)
+        The softmax of the scores, calibrated on the labelled rows by leaving each one out.
+    transduction_ : ndarray of shape (n_samples,)
+        The likeliest class of each fitted row.
+    lacks_evidence_ : ndarray of shape (n_samples,)
+        True for the rows that no chain of shared patterns or given links joins to a labelled row.
+        Their probabilities are uniform.
+    X_ : {ndarray, sparse array} of shape (n_samples, n_features)
+        A copy of the fitted rows.
+    graph_ : object
+        The smoothed features, and all else that does not depend on the labels.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if `X` had string column names.
+
+    See Also
+    --------
+    LaplacianLabelPropagation : Fits faster and scales over Dask, but needs more labels.
+    variance_sampling : Chooses the rows that this model learns most from.
+
+    Examples
+    --------
+    >>> from skseed import GraphSmoothedClassifier
+    >>> X = [[1, 1, 0, 0], [0, 1, 0, 0], [0, 0, 1, 1], [0, 0, 0, 1]]
+    >>> model = GraphSmoothedClassifier().fit(X, ["star", -1, "city", -1])
+    >>> model.transduction_.tolist()
+    ['star', 'star', 'city', 'city']
+    >>> model.predict([[0, 0, 2, 0]]).tolist()
+    ['city']
     """
 
     _criteria = ("variance", "margin", "emr")
-    _graph_params = ("n_neighbors", "graph", "random_state")
+    _graph_params = ("n_neighbors", "smoothing", "n_components", "graph", "random_state")
 
     graph_: SmoothedRows
+    _model: SmoothedFit
 
     def __init__(
         self,
         n_neighbors: int = 15,
         *,
-        alpha: float = 0.4,
+        smoothing: float = 0.97,
+        n_components: int = 64,
+        alpha: float = 1.0,
         graph: Any = None,
         random_state: Seed = None,
         missing_label: Any = -1,
     ) -> None:
         self.n_neighbors = n_neighbors
+        self.smoothing = smoothing
+        self.n_components = n_components
         self.alpha = alpha
         self.graph = graph
         self.random_state = random_state
         self.missing_label = missing_label
 
     def _check_params(self) -> None:
-        pass
+        for name, kind, low, high in (
+            ("n_neighbors", Integral, 1, 1000),
+            ("n_components", Integral, 1, 2000),
+            ("smoothing", Real, 0, 0.999),
+            ("alpha", Real, 0.001, 1000),
+        ):
+            value: Any = getattr(self, name)
+            if isinstance(value, bool) or not (isinstance(value, kind) and low <= value <= high):  # type: ignore[operator]
+                what = "an integer" if kind is Integral else "a number"
+                raise ValueError(f"{name} must be {what} from {low} to {high}, not {value!r}.")
+
+    def _given_links(self) -> Matrix | None:
+        if self.graph is None:
+            return None
+        n_rows = self.X_.shape[0]
+        if (shape := np.shape(self.graph)) != (n_rows, n_rows):
+            raise ValueError(
+                f"graph has shape {shape}, but {n_rows} rows are fitted. Pass a square matrix with "
+                "a row and a column for each of them, in the same order."
+            )
+        links = sp.csr_array(check_array(self.graph, "csr", dtype=np.float64, input_name="graph"))
+        if links.data.min(initial=0) < 0:
+            raise ValueError(
+                "graph has negative weights. Pass how strongly rows are linked, with 0 for no link."
+            )
+        return links / 2 + links.T / 2
 
     def _make_graph(self) -> SmoothedRows:
-        seed = int(check_random_state(self.random_state or 0).randint(2**31 - 1))
-        unit = normalize(self.X_)
-        links = neighbor_weights(*NeighborIndex(unit).graph(self.n_neighbors), unit.shape[0])
-        if self.graph is not None:
-            links = links + sp.csr_array(self.graph)
-        return smooth_rows(unit, links, min(256, *unit.shape), seed)
+        X, given = self.X_, self._given_links()
+        n_rows, width = X.shape[0], min(int(self.n_components), *X.shape) + 16
+        n_neighbors = min(int(self.n_neighbors), n_rows)
+        require_memory(
+            n_rows * (24 * width + 50 * n_neighbors)
+            + 8 * width * min(X.shape[1], X.size)
+            + 16 * X.size,
+            f"Smoothing {n_rows:,} rows",
+            "Use fewer rows, lower n_components, or use LaplacianLabelPropagation.",
+        )
+        random_state = check_random_state(0 if self.random_state is None else self.random_state)
+        return smooth_rows(
+            X,
+            self._index.firsts[self._index.groups],
+            given,
+            n_neighbors=n_neighbors,
+            rank=int(self.n_components),
+            reach=float(self.smoothing),
+            seed=int(random_state.randint(2**31 - 1)),
+        )
+
+    def _bytes_per_class(self) -> int:
+        return 16 * sum(self.graph_.patterns.shape)
 
     def _learn(self, labels: Labels, previous: Self | None) -> None:
-        seeds, unit = np.flatnonzero(labels.known), normalize(self.X_)
-        F, X = self.graph_.features[seeds].astype(np.float64), unit[seeds]
-        kernel = 0.6 * F @ F.T + 0.4 * safe_sparse_dot(X, X.T, dense_output=True) + 0.02
-        targets = np.equal.outer(labels.codes[seeds], np.arange(len(labels.classes))) * 1.0
-        inverse = np.linalg.inv(kernel + self.alpha * np.eye(len(seeds)))
-        dual = inverse @ (targets - 1 / max(1, len(labels.classes)))
-        self._weights = 0.6 * F.T @ dual, 0.4 * X.T @ dual, 0.02 * dual.sum(axis=0)
-        self._held_out = targets - dual / inverse.diagonal()[:, None]
-        self._reached = np.isin(self.graph_.parts, self.graph_.parts[seeds])
-        self._scores = self._score(self.graph_.features, unit, self._reached)
+        self.__dict__.pop("_model", None)
+        if len(labels.classes):
+            self._model = SmoothedFit(
+                self.graph_, labels.codes, len(labels.classes), float(self.alpha)
+            )
 
-    def _score(self, features: Array, unit: Matrix, reached: Array) -> Array:
-        dense, plain, intercept = self._weights
-        return (features @ dense + unit @ plain + intercept) * reached[:, None]
+    def _criterion(self, name: str) -> Posterior:
+        if name != "variance":
+            return Margin(self._model) if name == "margin" else Rotation(self._model)
+        known = self._labels.known
+        leads = self._model.leads if known.any() else np.zeros(len(known), dtype=np.float32)
+        return Variance(self.graph_.features, np.flatnonzero(known), leads)
 
-    def _place(self, X: Matrix) -> tuple[Array, Matrix, Array]:
-        X = canonical(X)
-        unit, found = normalize(X), self._index.find(matrix_keys(X))
-        near = NeighborIndex(normalize(self.X_)).query(unit, self.n_neighbors)
-        links = neighbor_weights(*near, len(self._index))
-        features, reached = normalize(links @ self.graph_.features), links @ self._reached > 0
-        features[found >= 0] = self.graph_.features[found[found >= 0]]
-        reached[found >= 0] = self._reached[found[found >= 0]]
-        return features, unit, reached
+    def _batch_criterion(self, name: str, candidates: Array, size: int) -> Posterior:
+        criterion = self._criterion(name)
+        criterion.narrow(candidates, size)
+        return criterion
 
-    def _proba(self, X: Matrix) -> Array:
-        return softmax(6 * self._score(*self._place(X)), axis=1)
+    @property
+    def _fitted(self) -> SmoothedFit:
+        check_is_fitted(self, "_model")
+        return self._model
 
-    def _proba_of_fitted(self, rows: Array) -> Array:
-        return softmax(6 * self._scores[rows], axis=1)
-
-    def _held_out_proba(self) -> Array:
-        return softmax(6 * self._held_out, axis=1)
-
-    def _lacks_evidence(self, X: Matrix) -> Array:
-        return ~self._place(X)[2]
-
-    def _pattern_weights(self) -> Array:
-        return (normalize(self.X_).T @ (self._scores - self._scores.mean(axis=0))).T
-
-    def _criterion(self, name: str) -> Criterion:
-        seeds, weights = np.flatnonzero(self._labels.known), np.ones(len(self._scores))
-        if len(self.classes_) >= 2:
-            gap = top_two_gap(*self._scores.T)
-            if name == "margin":
-                return Fixed(-gap, floor=-gap.max())
-            weights = np.exp(-len(seeds) / len(self.classes_) / 3 * gap / (np.median(gap) + 1e-9))
-        features = np.pad(self.graph_.features, [(0, 0), (0, 1)], constant_values=1)
-        return Variance(features, seeds, self.alpha, weights)
+    @property
+    def scores_(self) -> Array:
+        """The score of each fitted row for each class."""
+        return self._fitted.scores.astype(np.float64)
 
     @property
     def label_distributions_(self) -> Array:
         """Class probabilities of the fitted rows."""
-        check_is_fitted(self)
-        return softmax(6 * self._scores, axis=1)
+        return self._fitted.proba(self._model.scores)
 
     @property
     def lacks_evidence_(self) -> Array:
         """Mask of the fitted rows that no label reaches."""
-        check_is_fitted(self)
-        return ~self._reached
+        return ~self._fitted.reached
+
+    def _predicted_codes(self) -> Array:
+        return self._model.best.copy()
+
+    def _held_out_proba(self) -> Array:
+        """Return the probabilities of the labelled rows, in order, each without its own label."""
+        return self._model.proba(self._model.held_out)
+
+    def _stand_ins(self, rows: Array) -> Array:
+        """Return the row that answers for each: the first unlabelled one equal to it, if any."""
+        groups, free = self._index.groups, np.flatnonzero(~self._labels.known)
+        chosen = np.full(len(self._index.firsts), len(groups))
+        np.minimum.at(chosen, groups[free], free)
+        return np.where(chosen < len(groups), chosen, self._index.firsts)[groups[rows]]
+
+    def _proba_of_fitted(self, rows: Array) -> Array:
+        return self._model.proba(self._model.scores[self._stand_ins(rows)])
+
+    def _predict_fitted(self, rows: Array) -> Array:
+        return self._model.best[self._stand_ins(rows)]
+
+    def _answer(self, X: Matrix, fitted: Array, for_new: Callable[[NewRows], Array]) -> Array:
+        """Look up the rows of `X` that were fitted, and place the others among those."""
+        X = canonical(X)
+        found = self._index.find(matrix_keys(X))
+        answers, new = fitted[self._stand_ins(found)], np.flatnonzero(found < 0)
+        n_neighbors = min(int(self.n_neighbors), len(fitted))
+        for start in range(0, len(new), _BLOCK):
+            rows = new[start : start + _BLOCK]
+            answers[rows] = for_new(place_rows(self.graph_, X[rows], n_neighbors))
+        return answers
+
+    def _proba(self, X: Matrix) -> Array:
+        return self._model.proba(self._answer(X, self._model.scores, self._model.score))
+
+    def _lacks_evidence(self, X: Matrix) -> Array:
+        model = self._model
+        return ~self._answer(X, model.reached, lambda rows: model.reaches(rows.patterns))
+
+    def _pattern_weights(self) -> Array:
+        weights = np.zeros((self.X_.shape[1], len(self.classes_)), dtype=np.float32)
+        weights[self.graph_.columns] = self._model.pattern_weights
+        return weights.T

@@ -1,0 +1,76 @@
+"""Weigh every pattern for every class, from a guess at the class of each row of the pool."""
+
+import numpy as np
+import scipy.sparse as sp
+from numba import njit
+
+from skseed._typing import Array, Matrix
+from skseed.numerics.threads import unsigned
+
+#: Added to each pattern's total in an average class, so that rare patterns count for less.
+_PRIOR = 0.5
+
+
+@njit(cache=True, nogil=True)
+def _sum_classes(data: Array, indices: Array, indptr: Array, codes: Array, out: Array) -> None:
+    for row, code in enumerate(codes):
+        if code >= 0:
+            sums = out[code]
+            for entry in range(indptr[row], indptr[row + 1]):
+                sums[indices[entry]] += data[entry]
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc"})
+def _squares_times(data: Array, indices: Array, indptr: Array, v: Array) -> Array:
+    out = np.empty(len(indptr) - 1, dtype=np.float32)
+    for row in range(len(out)):
+        total = np.float32(0)
+        for entry in range(indptr[row], indptr[row + 1]):
+            total += data[entry] * data[entry] * v[indices[entry]]
+        out[row] = total
+    return out
+
+
+class Profiles:
+    """Scores of classes by their profiles, given each row's class in `codes`, or -1.
+
+    A class's profile is the sum of its rows, scaled to a total of 1. A pattern's weight is its
+    value in that profile over its mean size in all the profiles.
+
+    Attributes
+    ----------
+    weights
+        As patterns × classes.
+    own
+        Each row's own part in the score of its class.
+    """
+
+    def __init__(self, X: Matrix, codes: Array, n_classes: int) -> None:
+        self._codes = codes
+        if sp.issparse(X):
+            parts = X.data, unsigned(X.indices), unsigned(X.indptr)
+            sums = np.zeros((n_classes, X.shape[1]), dtype=np.float32)
+            _sum_classes(*parts, codes, sums)
+        else:
+            sums = np.equal.outer(range(n_classes), codes).astype(np.float32) @ X
+        sizes = abs(sums)
+        totals = np.maximum(sizes.sum(axis=1), 1e-6)
+        rarity = 1 / ((1 / totals) @ sizes / n_classes + _PRIOR / totals.mean())
+        sums /= totals[:, None]
+        self.weights = np.multiply(sums.T, rarity[:, None], out=sizes.reshape(sums.T.shape))
+        if sp.issparse(X):
+            self.own = _squares_times(*parts, rarity)
+        else:
+            self.own = np.einsum("ij,ij,j->i", X, X, rarity)
+        self.own *= (codes >= 0) / totals[codes]
+
+    def scale(self, factor: float) -> None:
+        """Multiply all scores by `factor`."""
+        self.weights *= factor
+        self.own *= factor
+
+    def score(self, patterns: Matrix, rows: Array | slice) -> Array:
+        """Score these rows, whose `patterns` are given, each without its part in a profile."""
+        scores = patterns @ self.weights
+        scores[np.arange(len(scores)), self._codes[rows]] -= self.own[rows]
+        return scores
