@@ -136,7 +136,9 @@ def teach(project: Path, answers: Path, **reading: Any) -> None:
 @_project
 def undo(project: Path) -> None:
     """Take back the last answer, or the last file taught."""
-    say(f"Took back {counted(len(skseed.Project(project).undo()), 'answer')}.")
+    opened = skseed.Project(project)
+    say(f"Took back {counted(len(opened.undo()), 'answer')}.")
+    opened.prepare()
 
 
 @app.command()

@@ -10,6 +10,8 @@ from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.keys import Keys
 from prompt_toolkit.layout import FormattedTextControl, Layout, Window
 
+KeyReader = Callable[[Sequence[str]], str]
+
 ENTER = "\n"
 _NAMED: dict[str, str] = {
     Keys.ControlM: ENTER,
@@ -20,18 +22,12 @@ _NAMED: dict[str, str] = {
 
 
 @contextmanager
-def keyboard() -> Iterator[None]:
-    """Hold back keys that are pressed early, without showing them."""
-    session = get_app_session()
-    # Asking the terminal where its cursor is would cost a round trip for each row.
-    session.output.enable_cpr = False  # type: ignore[attr-defined]
-    with session.input.raw_mode():
-        yield
+def keyboard() -> Iterator[KeyReader]:
+    """Yield a function that waits for one of some keys. Other keys, and pasted text, do nothing.
 
-
-def read_key(allowed: Sequence[str]) -> str:
-    """Wait for one of the `allowed` keys. Other keys, and pasted text, do nothing."""
-    bindings = KeyBindings()
+    Keys that are pressed early are held back, without showing.
+    """
+    bindings, wanted = KeyBindings(), list[str]()
 
     @bindings.add(Keys.Any, eager=True)
     @bindings.add(Keys.ControlM, eager=True)
@@ -39,14 +35,23 @@ def read_key(allowed: Sequence[str]) -> str:
     @bindings.add(Keys.BracketedPaste, eager=True)
     def _(event: KeyPressEvent) -> None:
         pressed = event.key_sequence[0].key
-        if (key := _NAMED.get(pressed, pressed.lower())) in allowed:
+        if (key := _NAMED.get(pressed, pressed.lower())) in wanted:
             event.app.exit(result=key)
 
+    def read_key(allowed: Sequence[str]) -> str:
+        wanted[:] = allowed
+        try:
+            return app.run()
+        except EOFError:
+            return "q"
+
+    session = get_app_session()
+    # Asking the terminal where its cursor is would cost a round trip for each row.
+    session.output.enable_cpr = False  # type: ignore[attr-defined]
     layout = Layout(Window(FormattedTextControl("> "), dont_extend_height=True))
-    try:
-        return Application[str](layout, key_bindings=bindings, erase_when_done=True).run()
-    except EOFError:
-        return "q"
+    app = Application[str](layout, key_bindings=bindings, erase_when_done=True)
+    with session.input.raw_mode():
+        yield read_key
 
 
 def read_line(

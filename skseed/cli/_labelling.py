@@ -7,7 +7,7 @@ from functools import partial
 from rich.columns import Columns
 from rich.text import Text
 
-from skseed.cli._keyboard import ENTER, keyboard, read_key, read_line
+from skseed.cli._keyboard import ENTER, KeyReader, keyboard, read_line
 from skseed.cli._output import console, counted, one_line, printable
 from skseed.cli._report import SETTLED, accuracy_line
 from skseed.project._advisor import Question
@@ -18,21 +18,21 @@ _DIGITS = "123456789"
 
 
 def label_in_terminal(project: Project) -> None:
-    with closing(Sitting(project)) as sitting, keyboard():
-        loop = _Loop(sitting, len(project))
+    with closing(Sitting(project)) as sitting, keyboard() as read_key:
+        loop = _Loop(sitting, len(project), read_key)
         while loop.ask():
             pass
 
 
 class _Loop:
-    def __init__(self, sitting: Sitting, size: int) -> None:
-        self.sitting, self.size, self.screen = sitting, size, console()
+    def __init__(self, sitting: Sitting, size: int, read_key: KeyReader) -> None:
+        self.sitting, self.size, self.read_key, self.screen = sitting, size, read_key, console()
 
     def ask(self) -> bool:
         """Show a row and act on one key. Return False when it is time to stop."""
         if (question := self.sitting.question) is None:
             self.screen.print("Every row has an answer.\nu undo   q quit")
-            return read_key("uq") == "u" and self.undo()
+            return self.read_key("uq") == "u" and self.undo()
         choices = _numbered(question, [*self.sitting.counts])
         keys = {ENTER: "accept"} if question.ranking else {}
         keys |= {"n": "name a class", "s": "next match" if self.sitting.matches else "skip"}
@@ -45,7 +45,7 @@ class _Loop:
             legend = (f"{'Enter' if key == ENTER else key} {name}" for key, name in keys.items())
             self.screen.print("   ".join(legend), style="dim")
         self.sitting.think()
-        while (key := read_key([*keys, *choices])) == "m":
+        while (key := self.read_key([*keys, *choices])) == "m":
             self.screen.print(printable(question.text))
         try:
             self.act(key, question, choices)

@@ -9,9 +9,8 @@ from skseed.project._store import Answers, Store
 if TYPE_CHECKING:  # scikit-learn takes a second to import, which a noted question does without
     from skseed.project._model import Model
 
-BATCH_SIZE = 20
-#: The most rows to pick before anyone has asked for them.
-_MOST_UNASKED = 100
+#: Rows picked ahead of time. Any smaller batch is the start of this one.
+_NOTED_ROWS = 200
 
 
 class Question(NamedTuple):
@@ -40,8 +39,8 @@ class Advisor:
 
     def question(self, answers: Answers, row: int | None = None) -> Question | None:
         """Return a row, by default the one to label next. None means that no row is left."""
-        if row is None and self._latest is None and (plan := self._noted(answers)):
-            return self._first(plan["batch"][:1])
+        if row is None and self._latest is None and (batch := self._noted(answers)):
+            return self._first(batch)
         model = self.model(answers)
         return self._first(model.suggest(model.query(1) if row is None else [row]))
 
@@ -50,29 +49,22 @@ class Advisor:
         model = self._supposed = self.model(answers).given(answers | more)
         return self._first(model.suggest(model.query(1)))
 
-    def batch(self, answers: Answers, size: int | None = None) -> list[Question]:
-        """Return the rows to label next, by default as many as last time.
-
-        They are noted in the file for the next program. Rows are picked one after another, so a
-        smaller batch is the start of a larger one.
-        """
-        with self._store.reading() as tables:
-            last = int(b"".join(tables.cached("batch size", "")) or BATCH_SIZE)
-        if size and size != last:
-            self._store.keep("batch size", "", [b"%d" % size])
-        size, plan = size or min(last, _MOST_UNASKED), self._noted(answers)
-        if plan is None or plan["size"] < size:
+    def batch(self, answers: Answers, size: int) -> list[Question]:
+        """Return the rows to label next, and note them in the file for the next program."""
+        batch = self._noted(answers) if size <= _NOTED_ROWS else None
+        if batch is None:
             model = self.model(answers)
-            plan = {"size": size, "batch": model.suggest(model.query(size))}
-            self._store.keep("plan", answers_key(answers), [json.dumps(plan).encode()])
-        return self._questions(plan["batch"][:size])
+            batch = model.suggest(model.query(max(size, _NOTED_ROWS)))
+            if size <= _NOTED_ROWS:
+                self._store.keep("batch", answers_key(answers), [json.dumps(batch).encode()])
+        return self._questions(batch[:size])
 
-    def _noted(self, answers: Answers) -> dict[str, Any] | None:
+    def _noted(self, answers: Answers) -> list[Any] | None:
         with self._store.reading() as tables:
-            return json.loads(b"".join(tables.cached("plan", answers_key(answers))) or "null")
+            return json.loads(b"".join(tables.cached("batch", answers_key(answers))) or "null")
 
     def _first(self, suggestions: list[Any]) -> Question | None:
-        return next(iter(self._questions(suggestions)), None)
+        return next(iter(self._questions(suggestions[:1])), None)
 
     def _questions(self, suggestions: list[Any]) -> list[Question]:
         with self._store.reading() as tables:

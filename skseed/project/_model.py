@@ -116,7 +116,7 @@ class Model:
         words = {rows[0]: self._named(self.selector.explain(rows[0], 6))}
         rankings = (
             [(classes[k], float(p[k])) for k in np.argsort(-p, kind="stable")[:9]]
-            for p in self.selector.label_distributions_[rows]
+            for p in self.selector.predict_proba(self._stored.X[rows])
         )
         return [(row, top, words.get(row, [])) for row, top in zip(rows, rankings, strict=True)]
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 import pandas as pd
 
 from skseed.project import _limits, _results
-from skseed.project._advisor import BATCH_SIZE, Advisor, Question
+from skseed.project._advisor import Advisor, Question
 from skseed.project._answers import Batch, Taught, read_batch, store_batch
 from skseed.project._items import Columns, read_items
 from skseed.project._outputs import Destination, deliver
@@ -148,10 +148,10 @@ class Project:
 
     def prepare(self) -> None:
         """Choose the next rows now and note them in the file, so that asking later is instant."""
-        self._advisor.batch(self._store.answers())
+        self._advisor.batch(self._store.answers(), 1)
 
     def next_batch(
-        self, n: int = BATCH_SIZE, path: Destination = None, *, overwrite: bool = False
+        self, n: int = 20, path: Destination = None, *, overwrite: bool = False
     ) -> pd.DataFrame:
         """Return the rows to label next. Until an answer is stored, they stay the same.
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from threading import Event
 from typing import NamedTuple
 
 from skseed.project._advisor import Question
@@ -13,6 +14,8 @@ from skseed.project._store import Answers
 ORIGIN = "terminal"
 #: Labels between two checks of how far the labelling has come.
 _CHECK_EVERY = 10
+#: Seconds without a key before guessing starts, since a wrong guess holds up the real work.
+_IDLE = 0.1
 
 
 class Check(NamedTuple):
@@ -31,7 +34,7 @@ class Sitting:
 
     def __init__(self, project: Project) -> None:
         self._project, self._store, self._advisor = project, project._store, project._advisor
-        self._worker = ThreadPoolExecutor(1)
+        self._worker, self._pressed = ThreadPoolExecutor(1), Event()
         self._foreseen: list[tuple[Answers, Future[Question | None]]] = []
         self._checks: list[Future[Check]] = []
         self._checked_at = -1
@@ -65,6 +68,8 @@ class Sitting:
         if (question := self.question) is None:
             return
         likely, counts = [name for name, _ in question.ranking], self.counts
+        self._pressed = Event()
+        self._worker.submit(self._pressed.wait, _IDLE)
         self._foresee(question, likely[:1])
         if len(counts) > 1 and self._checked_at != counts.total() // _CHECK_EVERY:
             self._checked_at = counts.total() // _CHECK_EVERY
@@ -73,10 +78,15 @@ class Sitting:
 
     def expect(self, question: Question, typed: str) -> None:
         """Think only about the class whose name is being typed, once it is clear which."""
-        self._foreseen = [pair for pair in self._foreseen if not pair[1].cancel()]
         names = [name for name in self.counts if fold(typed) in fold(name)]
         exact = [name for name in names if fold(typed) == fold(name)]
-        self._foresee(question, names if len(names) == 1 else exact)
+        self._focus(question, names if len(names) == 1 else exact)
+
+    def _focus(self, question: Question, labels: Sequence[str | None]) -> None:
+        """Drop the guesses that have not started, and start on these."""
+        self._foreseen = [pair for pair in self._foreseen if not pair[1].cancel()]
+        self._pressed.set()
+        self._foresee(question, labels)
 
     def _foresee(self, question: Question, labels: Sequence[str | None]) -> None:
         with self._store.reading() as tables:
@@ -92,6 +102,7 @@ class Sitting:
 
     def answer(self, question: Question, label: str) -> bool:
         """Store a label, and return whether its class is new."""
+        self._focus(question, [label] if label in self.counts else [])  # while the disk is busy
         taught = self._project.teach([question.id], [label], origin=ORIGIN)
         self._stored(taught.step, question)
         return bool(taught.new_classes)
@@ -140,6 +151,7 @@ class Sitting:
             else:
                 future.cancel()
         self._foreseen = []
+        self._pressed.set()
         return kept
 
     def _ask(self, id: str | None) -> Future[Question | None]:

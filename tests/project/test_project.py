@@ -35,8 +35,8 @@ def test_a_few_batches_label_every_row(project):
 def test_it_asks_and_predicts_as_a_selector_on_the_same_texts_does(seeded):
     selector = SeedSelector(random_state=0).fit(TICKETS["text"])
     selector.teach(np.arange(6), TICKETS["label"][:6])
-    for size in 7, 3:  # the second is cut from the first
-        assert [*map(int, seeded.next_batch(size)["id"])] == selector.query(size).tolist()
+    assert [*map(int, seeded.next_batch(7)["id"])] == selector.query(54)[:7].tolist()
+    assert int(seeded.question().id) == selector.query()[0]
     np.testing.assert_allclose(
         seeded.selector.label_distributions_, selector.label_distributions_, atol=1e-4
     )
@@ -173,7 +173,8 @@ def test_answers_join_their_class_correct_earlier_ones_and_can_be_undone(seeded)
 
 def test_skipped_rows_are_never_asked_but_still_predicted(seeded):
     seeded.skip(TICKETS["id"][:58])
-    assert set(seeded.next_batch(20)["id"]) == {"058", "059"}
+    for size in 20, 10_000:
+        assert set(seeded.next_batch(size)["id"]) == {"058", "059"}
     teach(seeded, "058", "059")
     assert seeded.next_batch().empty
     assert seeded.question() is None
