@@ -31,13 +31,13 @@ class Labels(NamedTuple):
 
     def replace(self, rows: Array, labels: Array) -> "Labels":
         """Return a copy with new `labels`, None for none, at `rows`. Classes may come and go."""
-        kept = self.known
-        kept[rows] = False
-        seeds = np.flatnonzero(kept)
-        old = Labels(self.classes, self.codes[seeds]).decode()
-        merged = read_labels(np.concatenate([old, labels]), None)
-        codes = np.full(len(self.codes), UNLABELLED)
-        codes[np.concatenate([seeds, rows])] = merged.codes
+        codes = self.codes.copy()
+        codes[rows] = UNLABELLED
+        seeds = np.flatnonzero(codes != UNLABELLED)
+        used = np.bincount(codes[seeds], minlength=len(self.classes)) > 0
+        merged = read_labels(np.concatenate([self.classes[used].astype(object), labels]), None)
+        codes[seeds] = merged.codes[used.cumsum()[codes[seeds]] - 1]
+        codes[rows] = merged.codes[used.sum() :]
         return Labels(merged.classes, codes)
 
 
