@@ -8,7 +8,7 @@ from skseed._typing import Array, Matrix
 from skseed.numerics.threads import unsigned
 
 #: Added to each pattern's total in an average class, so that rare patterns count for less.
-_PRIOR = 0.5
+_PRIOR = 1.0
 
 
 @njit(cache=True, nogil=True)

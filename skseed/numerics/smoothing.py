@@ -12,14 +12,18 @@ from skseed._typing import Array, Matrix
 from skseed.numerics.neighbors import NeighborIndex
 
 #: The kernel's shares for a constant, the smoothed features and the unsmoothed ones.
-_CONSTANT, _SMOOTHED, _PLAIN = 0.1, 0.55, 0.15
+_CONSTANT, _SMOOTHED, _PLAIN = 0.08, 0.55, 0.18
 _PLAIN_RANK = 32
 #: The basis is found with a few columns to spare, and with rough solves.
 _SPARE, _POWER_STEPS, _ROUGH, _FINE = 16, 3, 0.3, 0.03
 #: A centred unit row shorter than this is mostly rounding error, and is not scaled up to length 1.
-_SHORT = 1e-4
+_TINY = 1e-4
 #: The part that a new row itself has in its smoothed features, beside 1 for its neighbours.
 _NEW_ROW = 0.3
+#: Rows that share this many patterns with others, on average, are short or long.
+_SHORT_ROWS, _LONG_ROWS = 6, 12
+#: A short row counts as if it had this many more patterns that nothing matches.
+_UNMATCHED = 10
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,8 @@ class SmoothedRows:
         For each row a constant, the smoothed features and the unsmoothed ones.
     basis, centre
         A unit row x has the coordinates x·basis - centre.
+    shortness, emphasis
+        From 0 for long rows to 1 for short ones, and the columns' weights in the search.
     degrees
         Each row's total similarity to its neighbours.
     row_parts, column_parts
@@ -49,6 +55,8 @@ class SmoothedRows:
     features: Array
     basis: Array
     centre: Array
+    shortness: float
+    emphasis: Array
     degrees: Array
     row_parts: Array
     column_parts: Array
@@ -58,7 +66,8 @@ class SmoothedRows:
     def index(self) -> NeighborIndex:
         """The search for new rows' neighbours, which is only prepared if there are any."""
         # Squaring the patterns undoes their roots.
-        return NeighborIndex(unit_rows(self.patterns * abs(self.patterns)), self.seed)
+        unit = unit_rows(self.patterns * abs(self.patterns))
+        return NeighborIndex(_for_search(unit, self.shortness, self.emphasis), self.seed)
 
 
 class NewRows(NamedTuple):
@@ -89,13 +98,33 @@ def pattern_rows(unit: Matrix) -> Matrix:
     if not sp.issparse(unit):
         return _scale_rows(np.copysign(np.sqrt(abs(unit)), unit), 1)
     totals = np.repeat(abs(unit).sum(axis=1), np.diff(unit.indptr))
-    data = np.copysign(np.sqrt(abs(unit.data) / np.maximum(totals, _SHORT)), unit.data)
+    data = np.copysign(np.sqrt(abs(unit.data) / np.maximum(totals, _TINY)), unit.data)
     return sp.csr_array((data, unit.indices, unit.indptr), unit.shape)
 
 
 def _scale_rows(A: Array, length: float) -> Array:
-    A *= length / np.maximum(np.sqrt(np.einsum("ij,ij->i", A, A)), _SHORT)[:, None]
+    A *= length / np.maximum(np.sqrt(np.einsum("ij,ij->i", A, A)), _TINY)[:, None]
     return A
+
+
+def _emphasis(unit: Matrix) -> tuple[float, Array]:
+    """Return how short the rows are, and weights that favour rare columns as far as they are."""
+    if not sp.issparse(unit):
+        return 0.0, np.empty(0, dtype=np.float32)
+    uses, n_rows = np.bincount(unit.indices, minlength=unit.shape[1]), unit.shape[0]
+    length = uses[uses > 1].sum() / max(1, np.count_nonzero(np.diff(unit.indptr)))
+    shortness = float(np.interp(length, [_SHORT_ROWS, _LONG_ROWS], [1, 0]))
+    return shortness, ((1 + np.log(n_rows / np.maximum(uses, 1))) ** shortness).astype(np.float32)
+
+
+def _for_search(unit: Matrix, shortness: float, emphasis: Array) -> Matrix:
+    """Discount matches on one or two frequent patterns, which short rows often have by chance."""
+    if not shortness:
+        return unit
+    parts = unit.data * emphasis[unit.indices], unit.indices, unit.indptr
+    rows, counts = unit_rows(sp.csr_array(parts, unit.shape)), np.diff(unit.indptr)
+    rows.data *= np.repeat(np.sqrt(counts / (counts + _UNMATCHED * shortness)), counts)
+    return rows
 
 
 def _reciprocal(values: Array) -> Array:
@@ -212,7 +241,9 @@ def smooth_rows(
     uses = np.bincount(X.indices, minlength=X.shape[1]) if sp.issparse(X) else X.any(axis=0)
     columns = np.flatnonzero(uses) if uses.any() else np.arange(1)
     unit = unit_rows(X, columns)
-    links = _similarities(NeighborIndex(unit, seed).graph(n_neighbors), X.shape[0])
+    shortness, emphasis = _emphasis(unit)
+    found = NeighborIndex(_for_search(unit, shortness, emphasis), seed).graph(n_neighbors)
+    links = _similarities(found, X.shape[0])
     links = (links + links.T).astype(np.float64)
     # Dividing by both degrees keeps hubs, which are near to everything, from blurring the classes.
     degrees = links.sum(axis=1)
@@ -221,7 +252,7 @@ def smooth_rows(
         given = given / given.max()
         links = links + given * ((links.sum() or 1) / given.sum())
     smooth = Smoother(links, reach)
-    del links
+    del found, links
     mean = (unit.sum(axis=0, dtype=np.float64) / X.shape[0]).astype(np.float32)
     basis = _find_basis(unit, mean, smooth, rank + _SPARE, seed)
     smoothed = smooth(_project(unit, basis, mean), _FINE)
@@ -235,6 +266,8 @@ def smooth_rows(
         features[twins] if given is None else features,
         basis,
         mean @ basis,
+        shortness,
+        emphasis,
         degrees,
         *_parts(unit, given),
         seed,
@@ -246,7 +279,8 @@ def place_rows(pool: SmoothedRows, X: Matrix, n_neighbors: int) -> NewRows:
     if sp.issparse(X) != sp.issparse(pool.patterns):
         X = X.toarray() if sp.issparse(X) else sp.csr_array(X)
     unit = unit_rows(X, pool.columns)
-    links = _similarities(pool.index.query(unit, n_neighbors), len(pool.features))
+    found = pool.index.query(_for_search(unit, pool.shortness, pool.emphasis), n_neighbors)
+    links = _similarities(found, len(pool.features))
     links.data /= np.maximum(pool.degrees[links.indices], links.data)
     plain = unit @ pool.basis - pool.centre
     smoothed = _scale_rows((links @ pool.features)[:, 1 : 1 + plain.shape[1]], 1)
