@@ -178,7 +178,7 @@ class GraphSmoothedClassifier(GraphClassifier):
             return Margin(self._model) if name == "margin" else Rotation(self._model)
         known = self._labels.known
         leads = self._model.leads if known.any() else np.zeros(len(known), dtype=np.float32)
-        return Variance(self.graph_.features, np.flatnonzero(known), leads)
+        return Variance(self.graph_.features, np.flatnonzero(known), leads, len(self.classes_))
 
     def _batch_criterion(self, name: str, candidates: Array, size: int) -> Posterior:
         criterion = self._criterion(name)

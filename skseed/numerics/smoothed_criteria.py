@@ -18,8 +18,8 @@ from skseed.numerics.smoothed_fit import SmoothedFit, evenly
 _NOISE = 1.0
 #: A row's doubt is exp(-`_DOUBT` × the lead of its best class).
 _DOUBT = 12.0
-_FLOOR = 0.0
-_OWN = 0.0
+#: The worth of putting the asked row itself right, and the labels a class at which half counts.
+_OWN, _OWN_HALF = 0.2, 10
 #: How many rows stand for the pool, and how many a large batch is at least chosen from.
 _SAMPLE = 8192
 _BLOCK = 2048
@@ -72,20 +72,22 @@ class Posterior(Criterion):
 
 
 class Variance(Posterior):
-    """How much a label would lower the variance of the scores of the rows that are in doubt."""
+    """How much a label would lower the variance of the scores of the rows that are in doubt.
 
-    def __init__(self, features: Array, seeds: Array, leads: Array) -> None:
-        doubt = np.exp(-_DOUBT * leads) + np.float32(_FLOOR / (1 + len(seeds)))
+    As labels add up, that matters less than the chance that the asked row is itself wrong.
+    """
+
+    def __init__(self, features: Array, seeds: Array, leads: Array, n_classes: int) -> None:
+        doubt = np.exp(-_DOUBT * leads)
         doubt[seeds] = 0
         sample = evenly(np.arange(len(leads)), _SAMPLE)
         weighted = features[sample] * np.sqrt(doubt[sample] / len(sample))[:, None]
         super().__init__(features, seeds, (weighted.T @ weighted).astype(np.float64))
-        self._doubt = doubt
+        worth = _OWN * len(seeds) / (len(seeds) + _OWN_HALF * max(n_classes, 1))
+        self._own = worth / len(doubt) * doubt
 
     def _goodness(self) -> Array:
-        return np.maximum(self._effects, 0) / self._variances + _OWN * self._doubt[
-            self._rows
-        ] / len(self._all)
+        return np.maximum(self._effects, 0) / self._variances + self._own[self._rows]
 
 
 class Margin(Posterior):

@@ -15,6 +15,8 @@ from skseed.numerics.smoothing import NewRows, SmoothedRows
 _GUESS_NOISE = 1.0
 #: The sharpness of the probabilities before any evidence, and the spread of its logarithm.
 _SHARPNESS, _SHARPNESS_SPREAD = 8.0, 0.5
+#: Self-training spreads the scores more than the held-out ones are spread.
+_CAUTION = 0.9
 _SAMPLE = 1000
 
 
@@ -71,7 +73,7 @@ class SmoothedFit:
         profiles = self._profiles(features)
         residuals = self._targets - _centred(profiles.score(patterns, self.seeds))
         self._ridge = KernelRidge(features, patterns, noise)
-        self._dual, self.feature_weights, correction = self._ridge.solve(residuals)
+        _, self.feature_weights, correction = self._ridge.solve(residuals)
         self.pattern_weights = profiles.weights
         self.pattern_weights[self._ridge.columns] += correction
         self.scores = profiles.score(pool.patterns, slice(None))
@@ -103,8 +105,12 @@ class SmoothedFit:
 
     @cached_property
     def held_out(self) -> Array:
-        """The scores of the labelled rows, each left out of the ridge regression."""
-        return self._targets - self._ridge.held_out_errors(self._dual, self._given)
+        """The scores of the labelled rows, each left out of a ridge regression.
+
+        The profiles are not used: through the guesses they would give each label away.
+        """
+        dual = self._ridge.solve(self._targets)[0]
+        return self._targets - self._ridge.held_out_errors(dual, self._given)
 
     @cached_property
     def sharpness(self) -> float:
@@ -116,7 +122,7 @@ class SmoothedFit:
             logs = log_softmax(_SHARPNESS * np.exp(shift) * scores, axis=1)
             return (shift / _SHARPNESS_SPREAD) ** 2 / 2 - logs[np.arange(len(given)), given].sum()
 
-        return float(_SHARPNESS * np.exp(minimize_scalar(loss, bounds=(-3, 3)).x))
+        return float(_CAUTION * _SHARPNESS * np.exp(minimize_scalar(loss, bounds=(-3, 3)).x))
 
     def proba(self, scores: Array) -> Array:
         """Turn scores into probabilities."""
