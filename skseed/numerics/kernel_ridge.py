@@ -8,9 +8,9 @@ from skseed._typing import Array, Matrix
 
 #: The kernel is FFᵀ + `PATTERN_SHARE`·XXᵀ, for features F and patterns X.
 PATTERN_SHARE = 0.4
-_TOLERANCE, _MAX_ITERATIONS = 3e-3, 200
+_TOLERANCE, _MAX_ITERATIONS = 5e-3, 200
 #: Leave-one-out is exact up to this many rows.
-_BLOCK = 400
+_BLOCK = 256
 
 
 def covariance(features: Array, noise: float) -> Array:

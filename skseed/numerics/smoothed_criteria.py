@@ -21,8 +21,8 @@ _DOUBT = 12.0
 #: The worth of putting the asked row itself right, and the labels a class at which half counts.
 _OWN, _OWN_HALF = 0.2, 10
 #: How many rows stand for the pool, and how many a large batch is at least chosen from.
-_SAMPLE = 8192
-_BLOCK = 2048
+_SAMPLE = 4096
+_BLOCK = 1024
 
 
 class Posterior(Criterion):
@@ -63,7 +63,7 @@ class Posterior(Criterion):
 
     def narrow(self, candidates: Array, size: int) -> None:
         """Make a batch of `size` cheaper, by following only the best candidates and a sample."""
-        kept = max(_SAMPLE // 2, 2 * size)
+        kept = max(_SAMPLE, 2 * size)
         if size > 2 and len(candidates) > 2 * kept:
             best = candidates[np.argsort(-self.values()[candidates], kind="stable")[:kept]]
             rows = self._rows = np.union1d(best, evenly(candidates, kept))

@@ -5,7 +5,8 @@ from functools import cached_property
 import numpy as np
 from numba import njit
 from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax, softmax
+from scipy.special import log_softmax
+from sklearn.utils.extmath import softmax
 
 from skseed._typing import Array, Matrix
 from skseed.numerics.class_profiles import Profiles
@@ -17,7 +18,7 @@ _GUESS_NOISE = 1.0
 _SHARPNESS, _SHARPNESS_SPREAD = 8.0, 0.5
 #: Self-training spreads the scores more than the held-out ones are spread.
 _CAUTION = 0.9
-_SAMPLE = 1000
+_SAMPLE = 500
 
 
 @njit(cache=True, nogil=True)
@@ -126,4 +127,5 @@ class SmoothedFit:
 
     def proba(self, scores: Array) -> Array:
         """Turn scores into probabilities."""
-        return softmax(self.sharpness * scores.astype(np.float64), axis=1)
+        proba = np.multiply(scores, self.sharpness, dtype=np.float64)
+        return softmax(proba, copy=False) if proba.size else proba
