@@ -33,17 +33,17 @@ class GraphSmoothedClassifier(GraphClassifier):
 
     Parameters
     ----------
-    n_neighbors : int, default=15
+    n_neighbors : int, default=12
         How many rows each row is linked to, by cosine similarity.
-    smoothing : float, default=0.97
+    smoothing : float, default=0.985
         How far features spread over the graph, from 0 (not at all) to 0.999.
     n_components : int, default=64
         The number of smoothed features.
-    alpha : float, default=1.0
+    alpha : float, default=1.5
         The ridge penalty. Lower values follow the given labels more closely.
     graph : {array-like, sparse matrix} of shape (n_samples, n_samples), default=None
         Non-negative weights of links that you already have between the fitted rows, such as
-        citations. Their direction is ignored. Together they count as much as the neighbours.
+        citations. Their direction is ignored. They count four times as much as the neighbours.
     random_state : int, RandomState instance or None, default=None
         Seeds the neighbour search and the choice of features. None means 0, so results repeat.
     missing_label : int, str or None, default=-1
@@ -96,11 +96,11 @@ class GraphSmoothedClassifier(GraphClassifier):
 
     def __init__(
         self,
-        n_neighbors: int = 15,
+        n_neighbors: int = 12,
         *,
-        smoothing: float = 0.97,
+        smoothing: float = 0.985,
         n_components: int = 64,
-        alpha: float = 1.0,
+        alpha: float = 1.5,
         graph: Any = None,
         random_state: Seed = None,
         missing_label: Any = -1,

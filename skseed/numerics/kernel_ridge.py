@@ -70,12 +70,15 @@ class KernelRidge:
     def held_out_errors(self, dual: Array, groups: Array) -> Array:
         """Return each row's target less what the other rows predict for it.
 
-        That is its row of A times its variance given the others. Of many rows, only a block with
-        those of the same group is taken into account, which overstates the errors a little.
+        That is its row of A times its variance given the others. Many rows are split into blocks
+        that keep each group together, and only their features link rows of different blocks.
         """
-        variances = np.empty(len(dual))
+        variances, diagonal = np.empty(len(dual)), self._noise + PATTERN_SHARE
+        features = self._F.astype(np.float64)
+        precision = np.eye(features.shape[1]) + features.T @ features / diagonal
         for rows in np.array_split(np.argsort(groups, kind="stable"), -(-len(dual) // _BLOCK)):
-            F, X = self._F[rows], self._X[rows]
-            kernel = F @ F.T + PATTERN_SHARE * safe_sparse_dot(X, X.T, dense_output=True)
+            F, X = features[rows], self._X[rows]
+            kernel = F @ np.linalg.solve(precision - F.T @ F / diagonal, F.T)
+            kernel += PATTERN_SHARE * safe_sparse_dot(X, X.T, dense_output=True)
             variances[rows] = 1 / np.linalg.inv(kernel + self._noise * np.eye(len(rows))).diagonal()
         return dual * variances[:, None]

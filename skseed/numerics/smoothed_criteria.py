@@ -15,9 +15,9 @@ from skseed.numerics.kernel_ridge import covariance
 from skseed.numerics.smoothed_fit import SmoothedFit, evenly
 
 #: The variance of a label around the model, as the criteria see it.
-_NOISE = 1.0
+_NOISE = 0.7
 #: A row's doubt is exp(-`_DOUBT` × the lead of its best class).
-_DOUBT = 12.0
+_DOUBT = 9.0
 #: The worth of putting the asked row itself right, and the labels a class at which half counts.
 _OWN, _OWN_HALF = 0.2, 10
 #: How many rows stand for the pool, and how many a large batch is at least chosen from.

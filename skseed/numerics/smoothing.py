@@ -24,6 +24,8 @@ _NEW_ROW = 0.3
 _SHORT_ROWS, _LONG_ROWS = 6, 12
 #: A short row counts as if it had this many more patterns that nothing matches.
 _UNMATCHED = 10
+#: The total weight of the links that a user gives, over that of the neighbours.
+_GIVEN = 4
 
 
 @dataclass(frozen=True)
@@ -250,7 +252,7 @@ def smooth_rows(
     links = _divided(links, degrees)
     if given is not None and given.nnz:
         given = given / given.max()
-        links = links + given * ((links.sum() or 1) / given.sum())
+        links = links + given * (_GIVEN * (links.sum() or 1) / given.sum())
     smooth = Smoother(links, reach)
     del found, links
     mean = (unit.sum(axis=0, dtype=np.float64) / X.shape[0]).astype(np.float32)

@@ -1,0 +1,201 @@
+"""The smoothed model's parts, each against its equations written out densely."""
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.preprocessing import normalize
+
+from skseed.numerics import class_profiles, kernel_ridge, smoothed_criteria
+from skseed.numerics.class_profiles import Profiles
+from skseed.numerics.kernel_ridge import PATTERN_SHARE, KernelRidge
+from skseed.numerics.smoothed_criteria import Margin, Rotation, Variance
+from skseed.numerics.smoothed_fit import SmoothedFit, best_two, evenly
+from skseed.numerics.smoothing import Smoother, smooth_rows, unit_rows
+from tests.reference import first_labels, topics
+
+COUNTS, TRUTH = topics(90, 60, length=12, noise=0.5)
+SEEDS = np.arange(12)
+quick = settings(max_examples=20, deadline=None, derandomize=True)
+
+
+def smoothed(X, n_neighbors=8, rank=10):
+    twins = np.arange(X.shape[0])
+    return smooth_rows(X, twins, None, n_neighbors=n_neighbors, rank=rank, reach=0.9, seed=0)
+
+
+@pytest.fixture(scope="module")
+def pool():
+    return smoothed(sp.csr_array(COUNTS))
+
+
+@pytest.fixture(scope="module")
+def fit(pool):
+    return SmoothedFit(pool, first_labels(TRUTH, 12), 3, 0.7)
+
+
+def smoothing_matrix(links, reach):
+    roots = np.sqrt(links.sum(axis=1))
+    trivial = np.outer(roots, roots) / (roots @ roots)
+    identity = np.eye(len(links))
+    return np.linalg.inv(identity - reach * links / np.outer(roots, roots)) @ (identity - trivial)
+
+
+@quick
+@given(st.integers(0, 999), st.floats(0, 0.999), st.booleans())
+def test_smoothing_meets_its_tolerance(seed, reach, bipartite):
+    rng = np.random.default_rng(seed)
+    links = rng.random((20, 20)) ** 8
+    if bipartite:  # the eigenvalue -1 is the hardest case
+        links[:10, :10] = links[10:, 10:] = 0
+    links += links.T
+    B = rng.standard_normal((20, 3)).astype(np.float32)
+    expected = smoothing_matrix(links, reach) @ B
+    found = Smoother(sp.csr_array(links), reach)(B.copy(), 0.01)
+    assert np.linalg.norm(found - expected) <= 0.01 * np.linalg.norm(expected)
+
+
+def test_at_full_rank_the_features_are_the_smoothed_centred_rows():
+    X = normalize(np.random.default_rng(0).standard_normal((50, 6)))
+    cosines = X @ X.T - 2 * np.eye(50)
+    links = np.where(cosines >= np.sort(cosines)[:, [-5]], cosines**2, 0)
+    links += links.T
+    links /= np.outer(links.sum(axis=1), links.sum(axis=1))
+    expected = normalize(smoothing_matrix(links, 0.9) @ (X - X.mean(axis=0)))
+    found = normalize(smoothed(X, n_neighbors=5).features[:, 1:7])
+    assert_allclose(found @ found.T, expected @ expected.T, atol=0.05)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
+def test_rows_of_any_size_get_length_one(form):
+    unit = unit_rows(form(np.array([[3e200, -4e200], [0, 0], [3e-200, 4e-200]])))
+    assert_allclose(sp.csr_array(unit).toarray(), [[0.6, -0.8], [0, 0], [0.6, 0.8]], rtol=1e-6)
+
+
+def test_only_short_rows_are_linked_by_their_rare_patterns():
+    short, long = (smoothed(sp.csr_array(topics(90, 120, length=n)[0])) for n in (4, 30))
+    assert (short.shortness, long.shortness) == (1, 0)
+    uses = np.bincount(short.patterns.indices)
+    assert short.emphasis[uses.argmin()] > short.emphasis[uses.argmax()]
+    assert_array_equal(long.emphasis, 1)
+
+
+def kernel_of(pool, rows):
+    F, X = pool.features.astype(float), pool.patterns.toarray().astype(float)
+    return F @ F[rows].T + PATTERN_SHARE * X @ X[rows].T
+
+
+def test_the_ridge_solves_its_system_and_leaves_rows_out(pool, monkeypatch):
+    rows = np.arange(40)
+    kernel, targets = kernel_of(pool, rows)[rows], np.eye(3)[TRUTH[rows]]
+    ridge = KernelRidge(pool.features[rows], pool.patterns[rows], 0.3)
+    dual = ridge.solve(targets)[0]
+    assert_allclose(dual, np.linalg.solve(kernel + 0.3 * np.eye(40), targets), atol=0.02)
+    expected = []
+    for row in rows:
+        rest = np.delete(rows, row)
+        weights = np.linalg.solve(kernel[np.ix_(rest, rest)] + 0.3 * np.eye(39), targets[rest])
+        expected.append(targets[row] - kernel[row, rest] @ weights)
+    assert_allclose(ridge.held_out_errors(dual, TRUTH[rows]), expected, atol=0.02)
+    monkeypatch.setattr(kernel_ridge, "_BLOCK", 14)
+    assert_allclose(ridge.held_out_errors(dual, TRUTH[rows]), expected, rtol=0.25, atol=0.02)
+
+
+def literal_profile_scores(X, codes, n_classes):
+    sums = np.array([X[codes == k].sum(axis=0) for k in range(n_classes)])
+    totals = abs(sums).sum(axis=1, keepdims=True)
+    mean = abs(sums / totals).mean(axis=0) + 1 / totals.mean()
+    own = [np.outer(np.arange(n_classes) == code, x) for x, code in zip(X, codes, strict=True)]
+    return np.array([(sums - part) / totals / mean @ x for x, part in zip(X, own, strict=True)])
+
+
+@pytest.mark.parametrize("path", ["dense", "sparse", "compiled"])
+def test_profiles_score_each_row_without_itself(path, monkeypatch):
+    monkeypatch.setattr(class_profiles, "_LARGE", 0 if path == "compiled" else 10**6)
+    X = COUNTS.toarray().astype(np.float32) * np.resize(np.float32([1, 1, -1]), 60)
+    codes = first_labels(TRUTH, 70)
+    patterns = X if path == "dense" else sp.csr_array(X)
+    found = Profiles(patterns, codes, 3).score(patterns, slice(None))
+    assert_allclose(found, literal_profile_scores(X, codes, 3), atol=1e-4)
+
+
+def test_the_scores_are_the_profiles_corrected_by_a_ridge(pool, fit):
+    F, targets = pool.features.astype(float), np.eye(3)[TRUTH[SEEDS]] - 1 / 3
+    first = F @ F[SEEDS].T @ np.linalg.solve(F[SEEDS] @ F[SEEDS].T + np.eye(12), targets)
+    guesses = np.append(TRUTH[SEEDS], first.argmax(axis=1)[12:])
+    prior = literal_profile_scores(pool.patterns.toarray(), guesses, 3)
+    prior -= prior.mean(axis=1, keepdims=True)
+    prior *= first.std() / prior.std()
+    kernel = kernel_of(pool, SEEDS)
+    dual = np.linalg.solve(kernel[SEEDS] + 0.7 * np.eye(12), targets - prior[SEEDS])
+    found = fit.scores - fit.scores.mean(axis=1, keepdims=True)
+    assert_allclose(found, prior + kernel @ dual, atol=3e-3)
+
+
+def posterior(F, rows):
+    """Return the covariance of all rows' scores, and of the weights, given labels at `rows`."""
+    C = np.linalg.inv(np.eye(F.shape[1]) + F[rows].T @ F[rows] / smoothed_criteria._NOISE)
+    return F @ C @ F.T, C
+
+
+@pytest.mark.parametrize("picked", [[], [30, 31, 50]])
+def test_variance_is_the_fall_in_the_doubtful_rows_variance(pool, fit, picked):
+    criterion, F = Variance(pool.features, SEEDS, fit.leads, 3), pool.features.astype(float)
+    for row in picked:
+        criterion.assume(row)
+    doubt = np.exp(-smoothed_criteria._DOUBT * fit.leads) * (np.arange(90) >= 12)
+    left = [doubt @ posterior(F, [*SEEDS, *picked, row])[0].diagonal() for row in range(90)]
+    fall = doubt @ posterior(F, [*SEEDS, *picked])[0].diagonal() - left
+    assert_allclose(criterion.values(), (fall + 0.2 * 12 / 42 * doubt) / 90, rtol=1e-3)
+
+
+@pytest.mark.parametrize("picked", [[], [30, 31, 50]])
+def test_rotation_is_the_expected_angle_of_the_weights(pool, fit, picked):
+    criterion, F, W = Rotation(fit), pool.features.astype(float), fit.feature_weights.astype(float)
+    for row in picked:
+        criterion.assume(row)
+    expected, proba = np.zeros(90), fit.proba(fit.scores)
+    for row, k in np.ndindex(90, 3):
+        gain = posterior(F, [*SEEDS, *picked, row])[1] @ F[row] / smoothed_criteria._NOISE
+        error = np.eye(3)[k] - fit.scores[row]
+        turned = W + np.outer(gain, error - error.mean())
+        cosine = np.vdot(W, turned) / np.linalg.norm(W) / np.linalg.norm(turned)
+        expected[row] += proba[row, k] * (1 - abs(cosine))
+    assert_allclose(criterion.values(), expected, rtol=2e-3)
+
+
+def test_margin_is_the_lead_plus_the_share_of_variance_that_the_batch_explains(pool, fit):
+    criterion, F = Margin(fit), pool.features.astype(float)
+    lead = np.diff(np.sort(fit.scores)[:, -2:])[:, 0]
+    assert_allclose(criterion.values(), -lead)
+    criterion.assume(40)
+    before, after = (posterior(F, rows)[0].diagonal() for rows in (SEEDS, [*SEEDS, 40]))
+    assert_allclose(criterion.values(), after / before - 1 - lead, atol=1e-5)
+    assert criterion.values().min() > criterion.floor
+
+
+def test_a_narrowed_criterion_keeps_the_best_row_and_exact_values(pool, fit, monkeypatch):
+    whole, narrow = (Variance(pool.features, SEEDS, fit.leads, 3) for _ in range(2))
+    monkeypatch.setattr(smoothed_criteria, "_SAMPLE", 10)
+    narrow.narrow(np.arange(12, 90), 5)
+    assert narrow.values()[12:].argmax() == whole.values()[12:].argmax()
+    for criterion in (whole, narrow):
+        criterion.assume(20)
+    kept = narrow.values() > 0
+    assert 10 <= kept.sum() <= 20
+    assert_allclose(narrow.values()[kept], whole.values()[kept], rtol=1e-4)
+
+
+@quick
+@given(st.lists(st.lists(st.integers(-2, 2), min_size=4, max_size=4), min_size=1))
+def test_best_two_agrees_with_sorting(rows):
+    scores = np.array(rows, dtype=np.float32)
+    best, leads = best_two(scores)
+    assert_array_equal(best, scores.argmax(axis=1))
+    assert_array_equal(leads, np.diff(np.sort(scores)[:, -2:])[:, 0])
+
+
+def test_an_even_sample_is_not_in_step_with_alternating_classes():
+    assert_allclose(np.bincount(evenly(np.arange(4000), 1000) % 4), 250, atol=10)
