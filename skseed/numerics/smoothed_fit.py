@@ -15,9 +15,9 @@ from skseed.numerics.smoothing import NewRows, SmoothedRows
 
 _GUESS_NOISE = 1.0
 #: The sharpness of the probabilities before any evidence, and the spread of its logarithm.
-_SHARPNESS, _SHARPNESS_SPREAD = 8.0, 0.5
+_SHARPNESS, _SHARPNESS_SPREAD = 6.0, 0.5
 #: Self-training spreads the scores more than the held-out ones are spread.
-_CAUTION = 0.9
+_CAUTION = 0.85
 _SAMPLE = 500
 
 
@@ -113,11 +113,21 @@ class SmoothedFit:
         dual = self._ridge.solve(self._targets)[0]
         return self._targets - self._ridge.held_out_errors(dual, self._given)
 
+    def _hardness(self) -> float:
+        """Return 0 if labelled rows lead as clearly as the others, up to 0.8 if none does."""
+        others = np.sort(np.delete(self.leads, self.seeds))
+        if not len(others):
+            return 0.0
+        ahead = np.searchsorted(others, self.leads[self.seeds], side="right").mean() / len(others)
+        return float(np.clip(1 - 2 * ahead, 0, 0.8))
+
     @cached_property
     def sharpness(self) -> float:
         """The factor on the scores under which the held-out rows' labels are likeliest."""
         testable = np.bincount(self._given)[self._given] > 1
-        scores, given = self.held_out[testable], self._given[testable]
+        # Rows chosen at the margins hold those up, so leaving one out errs more than the pool does.
+        scores = self.held_out + self._hardness() * (self.scores[self.seeds] - self.held_out)
+        scores, given = scores[testable], self._given[testable]
 
         def loss(shift: float) -> float:
             logs = log_softmax(_SHARPNESS * np.exp(shift) * scores, axis=1)

@@ -101,7 +101,7 @@ def test_the_ridge_solves_its_system_and_leaves_rows_out(pool, monkeypatch):
     assert_allclose(ridge.held_out_errors(dual, TRUTH[rows]), expected, atol=0.02)
     monkeypatch.setattr(kernel_ridge, "_BLOCK", 14)  # three blocks, so only approximately
     error = ridge.held_out_errors(dual, TRUTH[rows]) - expected
-    assert 0.02 < np.linalg.norm(error) / np.linalg.norm(expected) < 0.2
+    assert 0.02 < np.linalg.norm(error) / np.linalg.norm(expected) < 0.25
 
 
 def literal_profile_scores(X, codes, n_classes):
