@@ -41,6 +41,7 @@ def advice(name, X, truth, trial):
                 "high": high,
                 "covered": low <= accuracy <= high,
                 "stability": selector.stability(),
+                "settled": selector.has_settled(),
             }
         )
     rng, seeds = np.random.default_rng(trial), np.flatnonzero(selector.labelled_)

@@ -274,10 +274,13 @@ class GraphClassifier(PartlyLabelledMixin, BaseEstimator, metaclass=ABCMeta):
         return self._explain(row, int(self._proba(row).argmax()), n, feature_names)
 
     def _explain(self, row: Matrix, code: int, n: int, names: Any) -> list[tuple[Any, float]]:
-        return self._strongest(self._pattern_leads()[code] * (row.T @ np.ones(1)), n, names)
+        values = row.T @ np.ones(1)
+        present = np.flatnonzero(values)
+        values[present] *= self._pattern_leads(present)[code]
+        return self._strongest(values, n, names)
 
-    def _pattern_leads(self) -> Array:
-        weights = self._pattern_weights()
+    def _pattern_leads(self, patterns: Array | slice = slice(None)) -> Array:
+        weights = self._pattern_weights()[:, patterns]
         return weights - (weights.sum(axis=0) - weights) / max(len(weights) - 1, 1)
 
     def _strongest(self, weights: Array, n: int, names: Any) -> list[tuple[Any, float]]:

@@ -1,57 +1,67 @@
-"""How far predictions can be trusted, judged from held-out predictions of the labelled rows.
+"""How far predictions can be trusted, judged by models that were fitted on parts of the labels.
 
-Queried rows are harder than the rest, so their accuracy says little about the pool's. What carries
-over is the chance of being right at a given confidence, which is fitted here as a logistic curve.
+Queried rows are harder than the rest, so cross-validation on them understates the pool's accuracy.
+How much harder they are shows without labels: two models agree less often on them.
 """
 
+from typing import NamedTuple
+
 import numpy as np
-from scipy.special import expit, log_expit, ndtri, softmax
+from scipy.special import expit, logit, ndtri
+from sklearn.isotonic import isotonic_regression
 
 from skseed._typing import Array
-from skseed.numerics.criteria import top_two_gap
 
-_N_LEVELS = 200
-#: The prior on the curve's intercept and slope: means, then standard deviations.
-_PRIOR = np.array([1.0, 1.2]), np.array([1.5, 0.3])
-#: The standard deviation, in log odds, of what the curve misses however many labels there are.
-_MISFIT = 0.25
+#: The factor on the correction for hard rows, in log odds, and the standard deviation of what it
+#: misses. They made the default model's estimates unbiased and its intervals hold on 11 corpora.
+_GAIN, _MISFIT = 1.2, 0.6
+#: A contradiction counts where predictions this confident are right at least this often.
+_RELIABLE = 0.8
 
 
-class Reliability:
-    """The posterior of the curve, on a grid.
+class HeldOut(NamedTuple):
+    """What models that did not see a labelled row make of it, for each such row."""
 
-    Confidence is the gap between a row's two best classes, as a normal score of its rank in the
-    pool, so the probabilities need not be calibrated.
+    rows: Array
+    given: Array
+    predicted: Array
+    #: The share of the pool about which the model is less sure than about this row.
+    confidence: Array
+    #: The share of the models on half the labels that predict the same.
+    agreement: Array
+    #: The mean of that share over the unlabelled rows.
+    pool_agreement: float
+
+
+def deal(codes: Array, n_folds: int, rng: np.random.Generator) -> Array:
+    """Return a random fold for each row, such that each class is spread over the folds."""
+    return np.argsort(np.lexsort((rng.random(len(codes)), codes))) % n_folds
+
+
+def pool_accuracy(held_out: HeldOut, n_rows: int, quantiles: Array) -> Array:
+    """Return quantiles of the accuracy on `n_rows` unlabelled rows.
+
+    The odds of being right on held-out rows are multiplied by the ratio of the odds of agreement,
+    on the pool and on those rows. For random labels that ratio is 1, which is cross-validation.
     """
+    # Two made-up rows keep every share strictly between 0 and 1.
+    right = np.append(held_out.predicted == held_out.given, [1, 0])
+    agreement = np.append(held_out.agreement, [0, 1])
+    p, q = right.mean(), agreement.mean()
+    correction = logit((n_rows * held_out.pool_agreement + 1) / (n_rows + 2)) - logit(q)
+    variance = np.var(right / (p * (1 - p)) - agreement / (q * (1 - q))) / len(right)
+    variance += (_MISFIT * min(1, abs(correction))) ** 2
+    centre = logit(p) + _GAIN * correction
+    variance += 1 / (n_rows * expit(centre) * expit(-centre) + 1)  # the pool's own luck
+    return expit(centre + np.sqrt(variance) * ndtri(quantiles))
 
-    def __init__(self, pool_proba: Array, held_out_proba: Array, right: Array) -> None:
-        self._gaps = np.sort(top_two_gap(*pool_proba.T))
-        self._levels = ndtri((np.arange(_N_LEVELS) + 0.5) / _N_LEVELS)
-        grid = np.stack(np.meshgrid(np.linspace(-4, 4, 161), np.linspace(-3.5, 3.5, 29)), -1)
-        grid = grid.reshape(-1, 2)
-        intercept, slope = (_PRIOR[0] + grid * _PRIOR[1]).T
-        self._log_odds = intercept[:, None] + slope[:, None] * self._levels
-        level = self._level(held_out_proba)
-        hits, misses = (np.bincount(level[kind], minlength=_N_LEVELS) for kind in (right, ~right))
-        likelihood = log_expit(self._log_odds) @ hits + log_expit(-self._log_odds) @ misses
-        self._weights = softmax(likelihood - (grid**2).sum(axis=1) / 2)
 
-    def _level(self, proba: Array) -> Array:
-        gaps = top_two_gap(*proba.T)
-        rank = np.searchsorted(self._gaps, gaps) + np.searchsorted(self._gaps, gaps, "right")
-        return np.minimum(rank * _N_LEVELS // (2 * len(self._gaps)), _N_LEVELS - 1)
-
-    def chance_right(self, proba: Array) -> Array:
-        """Return the chance that each of these predictions is right."""
-        return (self._weights @ expit(self._log_odds))[self._level(proba)]
-
-    def accuracy(self, proba: Array, quantiles: Array) -> Array:
-        """Return quantiles of the share of these predictions that is right."""
-        rng = np.random.default_rng(0)
-        curves = self._log_odds[rng.choice(len(self._weights), 2000, p=self._weights)]
-        chances = expit(curves + rng.normal(0, _MISFIT, (len(curves), 1)))
-        means = chances @ np.bincount(self._level(proba), minlength=_N_LEVELS) / len(proba)
-        return np.quantile(rng.binomial(len(proba), means.clip(0, 1)) / len(proba), quantiles)
+def contradicted(held_out: HeldOut) -> Array:
+    """Return the places of the labels that every model confidently contradicts, the worst first."""
+    order = np.argsort(held_out.confidence, kind="stable")
+    right = (held_out.predicted == held_out.given)[order]
+    confident = (held_out.confidence[order] > 0.5) | (isotonic_regression(1.0 * right) >= _RELIABLE)
+    return order[~right & confident & (held_out.agreement[order] == 1)][::-1]
 
 
 def agreement_by_class(before: Array, after: Array) -> float:

@@ -2,14 +2,24 @@
 
 from abc import ABCMeta, abstractmethod
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from skseed._typing import Array
-from skseed.numerics.reliability import Reliability, agreement_by_class
+from skseed.numerics.criteria import top_two_gap
+from skseed.numerics.reliability import (
+    HeldOut,
+    agreement_by_class,
+    contradicted,
+    deal,
+    pool_accuracy,
+)
 from skseed.selection._pool_fit import PoolFit
 
-_N_FOLDS = 10
+_N_FOLDS = 5
+# A fit never changes, so its held-out predictions serve both the estimate and the suspects.
+_HELD_OUT: WeakKeyDictionary[PoolFit, HeldOut] = WeakKeyDictionary()
 
 
 class AccuracyEstimate(NamedTuple):
@@ -28,26 +38,36 @@ def _can_hold_out(fit: PoolFit) -> bool:
     return len(fit.classes) >= 2 and fit.labels.known.sum() > len(fit.labels.classes)
 
 
-def _held_out(fit: PoolFit) -> tuple[Array, Array, Array]:
-    """Return labelled rows, their classes, and their probabilities without their own labels.
+def _held_out(fit: PoolFit) -> HeldOut:
+    """Cross-validate, and compare those models with four that have half of the labels.
 
-    A class's only seed is left out: without it the class could not be predicted.
+    A class's only seed is never held out: without it the class could not be predicted.
     """
+    if fit in _HELD_OUT:
+        return _HELD_OUT[fit]
     rows, codes = fit.seeds()
-    testable = np.flatnonzero(np.bincount(codes)[codes] > 1)
-    if hasattr(fit.final, "_held_out_proba"):
-        return rows[testable], codes[testable], fit.final._held_out_proba()[testable]
-    testable = testable[np.argsort(codes[testable], kind="stable")]
-    rows, proba = rows[testable], np.empty((len(testable), len(fit.classes)))
-    for fold in range(min(_N_FOLDS, len(rows))):
-        held = rows[fold::_N_FOLDS]
-        proba[fold::_N_FOLDS] = _without(fit, held).pool_proba()[held]
-    return rows, codes[testable], proba
-
-
-def _reliability(unlabelled: Array, codes: Array, held_out: Array) -> Reliability:
-    reference = unlabelled if len(unlabelled) > len(codes) else np.vstack([unlabelled, held_out])
-    return Reliability(reference, held_out, held_out.argmax(axis=1) == codes)
+    testable = np.bincount(codes)[codes] > 1
+    rows, codes, unlabelled = rows[testable], codes[testable], ~fit.labels.known
+    rng, votes_on_pool, votes = np.random.default_rng(0), [], np.empty((2, len(rows)), dtype=int)
+    for own in votes:
+        halves = deal(codes, 2, rng)
+        for held in (halves == 0, halves == 1):
+            found = _without(fit, rows[held]).pool_codes()
+            own[held] = found[rows[held]]
+            votes_on_pool.append(found[unlabelled])
+    predicted, confidence, agreed = np.empty_like(codes), np.empty(len(rows)), []
+    folds = deal(codes, _N_FOLDS, rng)
+    for held in (folds == fold for fold in np.unique(folds)):
+        model = _without(fit, rows[held])
+        found, gaps = model.pool_codes(), top_two_gap(*model.pool_proba().T)
+        others = np.sort(gaps[~model.labels.known])
+        predicted[held] = found[rows[held]]
+        confidence[held] = np.searchsorted(others, gaps[rows[held]]) / len(others)
+        agreed += [np.count_nonzero(vote == found[unlabelled]) for vote in votes_on_pool]
+    on_pool = float(np.mean(agreed) / max(unlabelled.sum(), 1))
+    agreement = (votes == predicted).mean(axis=0)
+    _HELD_OUT[fit] = HeldOut(rows, codes, predicted, confidence, agreement, on_pool)
+    return _HELD_OUT[fit]
 
 
 class ProgressMixin(metaclass=ABCMeta):
@@ -65,8 +85,8 @@ class ProgressMixin(metaclass=ABCMeta):
     def estimate_accuracy(self, confidence: float = 0.9) -> AccuracyEstimate:
         """Estimate the share of `transduction_` that is right, taking given labels as right.
 
-        Held-out predictions of the labelled rows show how often the model is right at each
-        confidence, and that is averaged over the pool. Classes not yet named are not allowed for.
+        This is cross-validation, corrected for how much harder the labelled rows are than the
+        pool. It refits the labels nine times. Classes not yet named are not allowed for.
 
         Parameters
         ----------
@@ -84,9 +104,8 @@ class ProgressMixin(metaclass=ABCMeta):
         given = float(fit.labels.known.mean())
         if given == 1 or not _can_hold_out(fit):
             return AccuracyEstimate((1 + given) / 2, given, 1.0)
-        proba = fit.pool_proba()[~fit.labels.known]
         quantiles = np.array([1, 1 - confidence, 1 + confidence]) / 2
-        shares = _reliability(proba, *_held_out(fit)[1:]).accuracy(proba, quantiles)
+        shares = pool_accuracy(_held_out(fit), int((~fit.labels.known).sum()), quantiles)
         return AccuracyEstimate(*(given + (1 - given) * shares).tolist())
 
     def stability(self) -> float:
@@ -130,13 +149,8 @@ class ProgressMixin(metaclass=ABCMeta):
         """
         return self.stability() >= threshold
 
-    def suspect_labels(self, threshold: float = 0.7) -> tuple[Array, Array]:
-        """List the given labels that the other labels contradict.
-
-        Parameters
-        ----------
-        threshold : float, default=0.7
-            How likely the contradicting prediction must be to be right.
+    def suspect_labels(self) -> tuple[Array, Array]:
+        """List the given labels that models fitted on the other labels confidently contradict.
 
         Returns
         -------
@@ -148,9 +162,6 @@ class ProgressMixin(metaclass=ABCMeta):
         fit = self._current
         if not _can_hold_out(fit):
             return np.empty(0, dtype=np.intp), fit.classes[:0]
-        rows, codes, proba = _held_out(fit)
-        chance = _reliability(fit.pool_proba()[~fit.labels.known], codes, proba).chance_right(proba)
-        predicted = proba.argmax(axis=1)
-        suspects = np.flatnonzero((predicted != codes) & (chance >= threshold))
-        suspects = suspects[np.argsort(-chance[suspects], kind="stable")]
-        return rows[suspects], fit.classes[predicted[suspects]]
+        held_out = _held_out(fit)
+        suspects = contradicted(held_out)
+        return held_out.rows[suspects], fit.classes[held_out.predicted[suspects]]

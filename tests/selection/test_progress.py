@@ -1,11 +1,19 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
-from scipy.special import expit, ndtri
 from sklearn.linear_model import LogisticRegression
 
-from skseed import GraphSmoothedClassifier, LaplacianLabelPropagation, SeedSelector
-from skseed.numerics.reliability import Reliability, agreement_by_class
+from skseed import (
+    GraphSmoothedClassifier,
+    LaplacianLabelPropagation,
+    SeedSelector,
+    margin_sampling,
+    random_sampling,
+)
+from skseed.numerics.reliability import agreement_by_class, deal
+from skseed.selection._progress import _held_out
 from tests.reference import first_labels, topics
 
 for_each_model = pytest.mark.parametrize(
@@ -16,19 +24,30 @@ for_each_model = pytest.mark.parametrize(
 CLEAR, TRUTH = topics(300, noise=0.1, length=12)
 
 
-def test_the_interval_holds_the_truth_though_only_hard_rows_were_labelled():
-    rng, held, naive = np.random.default_rng(0), [], []
-    for _ in range(20):
-        ranks = (np.arange(2000) + 0.5) / 2000
-        proba = np.column_stack([1 + ranks, 1 - ranks]) / 2
-        right = rng.random(2000) < expit(rng.normal(1, 1) + 1.2 * ndtri(ranks))
-        hard = rng.choice(600, 100, replace=False)
-        reliability = Reliability(proba, proba[hard], right[hard])
-        low, high = reliability.accuracy(proba, np.array([0.05, 0.95]))
-        held.append(low <= right.mean() <= high and high - low < 0.3)
-        naive.append(right[hard].mean() >= low)
-    assert np.mean(held) >= 0.85
-    assert np.mean(naive) <= 0.15
+@pytest.mark.parametrize("strategy", [margin_sampling, random_sampling])
+def test_the_interval_holds_the_truth_however_the_rows_were_chosen(strategy):
+    held, errors, plain_errors = [], [], []
+    for seed in range(8):
+        X, truth = topics(1000, 90, length=10, noise=0.55, seed=seed)
+        selector = SeedSelector(None, strategy, seed).fit(X, first_labels(truth, 6))
+        for _ in range(12):
+            rows = selector.query(5)
+            selector.teach(rows, truth[rows])
+        accuracy, held_out = np.mean(selector.transduction_ == truth), _held_out(selector._current)
+        estimate, low, high = selector.estimate_accuracy()
+        held.append(low <= accuracy <= high and high - low < 0.35)
+        errors.append(estimate - accuracy)
+        plain_errors.append(np.mean(held_out.predicted == held_out.given) - accuracy)
+    assert np.mean(held) >= 0.75
+    assert abs(np.mean(errors)) < 0.05
+    assert (np.mean(plain_errors) < -0.1) == (strategy is margin_sampling)
+
+
+@given(st.lists(st.integers(0, 3), min_size=1), st.integers(2, 5))
+def test_folds_are_even_within_each_class(codes, n_folds):
+    codes = np.array(codes)
+    folds = deal(codes, n_folds, np.random.default_rng(0))
+    assert all(np.ptp(np.bincount(folds[codes == k], minlength=n_folds)) <= 1 for k in range(4))
 
 
 @for_each_model
@@ -57,8 +76,7 @@ def test_a_wrong_label_is_found_and_right_ones_are_left_alone(model):
     selector = SeedSelector(model).fit(CLEAR, first_labels(TRUTH, 60))
     assert not len(selector.suspect_labels()[0])
     rows, suggested = selector.teach(7, 0).suspect_labels()
-    assert (rows[0], suggested[0]) == (7, TRUTH[7])
-    assert len(rows) <= 2
+    assert (rows.tolist(), suggested.tolist()) == ([7], [TRUTH[7]])
 
 
 @for_each_model
