@@ -40,7 +40,7 @@ def reading_options(command: Callable[..., Any]) -> Callable[..., Any]:
     for name, metavar, text in [
         ("--sheet", "NAME", "The sheet to read, in an Excel file with several."),
         ("--delimiter", "CHAR", "What separates the cells, or 'tab'. Inferred by default."),
-        ("--encoding", "NAME", "The file's encoding, such as cp1252 or utf-16. UTF-8 by default."),
+        ("--encoding", "NAME", "The file's encoding, such as cp1252, if it is not Unicode."),
     ]:
         command = click.option(name, metavar=metavar, help=text)(command)
     return command

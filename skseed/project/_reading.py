@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 import pandas as pd
+import webencodings
 
 from skseed.project import _delimited, _limits
 from skseed.project._layout import Row, as_table, filled_rows, find_header, split_header
@@ -129,15 +130,19 @@ def _read_text(path: Path, encoding: str | None) -> str:
         raise ValueError(f"{path} is not a complete gzip file: {error}.") from error
     _check_size(len(data), path)
     try:
-        return data.decode(encoding or "utf-8").removeprefix("\ufeff")
+        # Unless the encoding is named, a byte-order mark may name it.
+        text = (
+            data.decode(encoding) if encoding else webencodings.decode(data, "utf-8", "strict")[0]
+        )
     except LookupError:
         raise ValueError(f"There is no text encoding called {encoding!r}.") from None
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise ValueError(
             f"{path} is not {encoding or 'UTF-8'} text (line {line}). Name its encoding, as in "
-            "--encoding cp1252 (Excel on Windows) or --encoding utf-16, or save it as UTF-8."
+            "--encoding cp1252 (Excel on Windows), or save it as UTF-8."
         ) from None
+    return text.removeprefix("\ufeff")
 
 
 def _check_delimiter(delimiter: str | None) -> str | None:

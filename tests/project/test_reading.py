@@ -65,11 +65,15 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(name):
     assert (items.ids, items.texts, items.labels) == (IDS, TEXTS, LABELS)
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
-def test_another_encoding_is_refused_until_it_is_named(encoding):
-    with pytest.raises(ValueError, match=f"not UTF-8.*--encoding {encoding}"):
-        read("a.csv", CSV.encode(encoding))
-    assert read("a.csv", CSV.encode(encoding), encoding=encoding).texts == TEXTS
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_a_byte_order_mark_names_the_encoding(encoding):
+    assert read("a.csv", f"\ufeff{CSV}".encode(encoding)).texts == TEXTS
+
+
+def test_a_code_page_is_refused_until_it_is_named():
+    with pytest.raises(ValueError, match=r"not UTF-8.*--encoding cp1252"):
+        read("a.csv", CSV.encode("cp1252"))
+    assert read("a.csv", CSV.encode("cp1252"), encoding="cp1252").texts == TEXTS
 
 
 def test_every_line_of_plain_text_is_an_item():
