@@ -4,12 +4,15 @@ from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from threading import Event
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from skseed.project._advisor import Question
 from skseed.project._names import fold
 from skseed.project._project import Project
 from skseed.project._store import Answers
+
+if TYPE_CHECKING:
+    from skseed.selection._selector import SeedSelector
 
 ORIGIN = "terminal"
 #: Labels between two checks of how far the labelling has come.
@@ -25,16 +28,21 @@ class Check(NamedTuple):
     settled: bool
 
 
+def _check(selector: "SeedSelector") -> Check:
+    return Check(selector.estimate_accuracy(), selector.has_settled())
+
+
 class Sitting:
     """The row on show, and what can be done with it.
 
     A second thread finds the question that would follow each likely answer. Once it has started,
-    only that thread touches the model.
+    only that thread replaces the model. A third checks the progress, which takes many fits.
     """
 
     def __init__(self, project: Project) -> None:
         self._project, self._store, self._advisor = project, project._store, project._advisor
         self._worker, self._pressed = ThreadPoolExecutor(1), Event()
+        self._checker = ThreadPoolExecutor(1)
         self._foreseen: list[tuple[Answers, Future[Question | None]]] = []
         self._checks: list[Future[Check]] = []
         self._checked_at = -1
@@ -71,9 +79,11 @@ class Sitting:
         self._pressed = Event()
         self._worker.submit(self._pressed.wait, _IDLE)
         self._foresee(question, likely[:1])
-        if len(counts) > 1 and self._checked_at != counts.total() // _CHECK_EVERY:
+        is_due = len(counts) > 1 and self._checked_at != counts.total() // _CHECK_EVERY
+        if is_due and all(check.done() for check in self._checks):
             self._checked_at = counts.total() // _CHECK_EVERY
-            self._checks.append(self._worker.submit(self._check, self._answers))
+            model = self._worker.submit(self._advisor.model, self._answers)
+            self._checks.append(self._checker.submit(lambda: _check(model.result().selector)))
         self._foresee(question, [*likely[1:2], None, *likely[2:]])
 
     def expect(self, question: Question, typed: str) -> None:
@@ -95,10 +105,6 @@ class Sitting:
             if all(answers != self._answers | more for answers, _ in self._foreseen):
                 future = self._worker.submit(self._advisor.question_after, self._answers, more)
                 self._foreseen.append((self._answers | more, future))
-
-    def _check(self, answers: Answers) -> Check:
-        selector = self._advisor.model(answers).selector
-        return Check(selector.estimate_accuracy(), selector.has_settled())
 
     def answer(self, question: Question, label: str) -> bool:
         """Store a label, and return whether its class is new."""
@@ -130,6 +136,7 @@ class Sitting:
 
     def close(self) -> None:
         self._worker.shutdown(cancel_futures=True)
+        self._checker.shutdown()
 
     def _stored(self, step: int | None, question: Question) -> None:
         if step is not None:
