@@ -16,7 +16,8 @@ def sitting(seeded):
 
 def think(sitting):
     sitting.think()
-    sitting._worker.submit(int).result()
+    for thread in (sitting._worker, sitting._checker):
+        thread.submit(int).result()
 
 
 @pytest.mark.parametrize("label", ["card", "login", "refund", None])
