@@ -27,7 +27,7 @@ class GraphSmoothedClassifier(GraphClassifier):
     """Classify rows by features that are smoothed over a graph of their nearest neighbours.
 
     A ridge regression on the smoothed features guesses a class for every unlabelled row. The
-    guesses weigh every pattern, including those that no labelled row has, and a second regression
+    guesses weigh every pattern, including those that no labelled row has, and a linear classifier
     corrects the result to fit the labels. Only the direction of a row matters, not its length:
     pass TF-IDF weights, patterns or embeddings, sparse or dense.
 
@@ -40,7 +40,8 @@ class GraphSmoothedClassifier(GraphClassifier):
     n_components : int, default=64
         The number of smoothed features.
     alpha : float, default=1.5
-        The ridge penalty. Lower values follow the given labels more closely.
+        The penalty on the weights. Lower values follow the given labels more closely. As labels
+        add up, the penalty in effect falls to a fifth of this.
     graph : {array-like, sparse matrix} of shape (n_samples, n_samples), default=None
         Non-negative weights of links that you already have between the fitted rows, such as
         citations. Their direction is ignored. They count four times as much as the neighbours.
@@ -118,7 +119,7 @@ class GraphSmoothedClassifier(GraphClassifier):
             ("n_neighbors", Integral, 1, 1000),
             ("n_components", Integral, 1, 2000),
             ("smoothing", Real, 0, 0.999),
-            ("alpha", Real, 0.001, 1000),
+            ("alpha", Real, 0.01, 1000),
         ):
             value: Any = getattr(self, name)
             if isinstance(value, bool) or not (isinstance(value, kind) and low <= value <= high):  # type: ignore[operator]

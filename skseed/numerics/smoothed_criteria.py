@@ -11,7 +11,7 @@ import numpy as np
 
 from skseed._typing import Array
 from skseed.numerics.criteria import Criterion
-from skseed.numerics.kernel_ridge import covariance
+from skseed.numerics.linear_models import covariance
 from skseed.numerics.smoothed_fit import SmoothedFit, evenly
 
 #: The variance of a label around the model, as the criteria see it.

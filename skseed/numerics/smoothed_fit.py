@@ -10,14 +10,16 @@ from sklearn.utils.extmath import softmax
 
 from skseed._typing import Array, Matrix
 from skseed.numerics.class_profiles import Profiles
-from skseed.numerics.kernel_ridge import KernelRidge, dense_ridge
+from skseed.numerics.linear_models import SquaredHinge, dense_ridge
 from skseed.numerics.smoothing import NewRows, SmoothedRows
 
 _GUESS_NOISE = 1.0
+#: Many labels lower the penalty by this share, and this many labels by half of it.
+_RELAXED, _RELAXED_HALF = 0.8, 200
 #: The sharpness of the probabilities before any evidence, and the spread of its logarithm.
 _SHARPNESS, _SHARPNESS_SPREAD = 6.0, 0.5
 #: Self-training spreads the scores more than the held-out ones are spread.
-_CAUTION = 0.85
+_CAUTION = 0.8
 _SAMPLE = 500
 
 
@@ -62,7 +64,7 @@ class SmoothedFit:
         Masks of the rows and columns that are joined to a labelled row. Other rows score 0.
     """
 
-    def __init__(self, pool: SmoothedRows, codes: Array, n_classes: int, noise: float) -> None:
+    def __init__(self, pool: SmoothedRows, codes: Array, n_classes: int, alpha: float) -> None:
         self.pool, self.seeds = pool, np.flatnonzero(codes >= 0)
         self._given = codes[self.seeds]
         seeded = np.zeros(len(codes) + len(pool.columns) + 1, dtype=bool)
@@ -73,10 +75,11 @@ class SmoothedFit:
 
         profiles = self._profiles(features)
         residuals = self._targets - _centred(profiles.score(patterns, self.seeds))
-        self._ridge = KernelRidge(features, patterns, noise)
-        _, self.feature_weights, correction = self._ridge.solve(residuals)
+        penalty = alpha * (1 - _RELAXED * len(self.seeds) / (len(self.seeds) + _RELAXED_HALF))
+        self._hinge = SquaredHinge(features, patterns, self._given, penalty)
+        _, self.feature_weights, correction = self._hinge.solve(residuals)
         self.pattern_weights = profiles.weights
-        self.pattern_weights[self._ridge.columns] += correction
+        self.pattern_weights += correction
         self.scores = profiles.score(pool.patterns, slice(None))
         self.scores += pool.features @ self.feature_weights
         self.scores[~self.reached] = 0
@@ -106,12 +109,11 @@ class SmoothedFit:
 
     @cached_property
     def held_out(self) -> Array:
-        """The scores of the labelled rows, each left out of a ridge regression.
+        """The scores of the labelled rows, each left out of the regression.
 
         The profiles are not used: through the guesses they would give each label away.
         """
-        dual = self._ridge.solve(self._targets)[0]
-        return self._targets - self._ridge.held_out_errors(dual, self._given)
+        return self._hinge.held_out(self._targets)
 
     def _hardness(self) -> float:
         """Return 0 if labelled rows lead as clearly as the others, up to 0.8 if none does."""

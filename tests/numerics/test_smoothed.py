@@ -6,11 +6,12 @@ import scipy.sparse as sp
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.optimize import nnls
 from sklearn.preprocessing import normalize
 
-from skseed.numerics import class_profiles, kernel_ridge, smoothed_criteria
+from skseed.numerics import class_profiles, linear_models, smoothed_criteria
 from skseed.numerics.class_profiles import Profiles
-from skseed.numerics.kernel_ridge import PATTERN_SHARE, KernelRidge
+from skseed.numerics.linear_models import PATTERN_SHARE, SquaredHinge
 from skseed.numerics.smoothed_criteria import Margin, Rotation, Variance
 from skseed.numerics.smoothed_fit import SmoothedFit, best_two, evenly
 from skseed.numerics.smoothing import Smoother, smooth_rows, unit_rows
@@ -87,21 +88,32 @@ def kernel_of(pool, rows):
     return F @ F[rows].T + PATTERN_SHARE * X @ X[rows].T
 
 
-def test_the_ridge_solves_its_system_and_leaves_rows_out(pool, monkeypatch):
-    rows = np.arange(40)
-    kernel, targets = kernel_of(pool, rows)[rows], np.eye(3)[TRUTH[rows]]
-    ridge = KernelRidge(pool.features[rows], pool.patterns[rows], 0.3)
-    dual = ridge.solve(targets)[0]
-    assert_allclose(dual, np.linalg.solve(kernel + 0.3 * np.eye(40), targets), atol=0.02)
-    expected = []
+def literal_hinge(kernel, targets, codes, penalty):
+    """Return the dual coefficients, by non-negative least squares for each class."""
+    root, dual = np.linalg.cholesky(kernel + penalty * np.eye(len(codes))), np.empty(targets.shape)
+    for k, target in enumerate(targets.T):
+        sign = np.where(codes == k, 1, -1)
+        dual[:, k] = sign * nnls(root.T * sign, np.linalg.solve(root, target))[0]
+    return dual
+
+
+def test_the_hinge_reaches_its_optimum_and_leaves_rows_out(pool, monkeypatch):
+    rows, codes = np.arange(40), TRUTH[:40]
+    kernel, targets = kernel_of(pool, rows)[rows], np.float32(np.eye(3)[codes] - 1 / 3)
+    hinge = SquaredHinge(pool.features[rows], pool.patterns[rows], codes, 0.3)
+    expected = literal_hinge(kernel, targets, codes, 0.3)
+    assert (expected == 0).any()
+    assert_allclose(hinge.solve(targets)[0], expected, atol=0.01)
+    left_out = []
     for row in rows:
         rest = np.delete(rows, row)
-        weights = np.linalg.solve(kernel[np.ix_(rest, rest)] + 0.3 * np.eye(39), targets[rest])
-        expected.append(targets[row] - kernel[row, rest] @ weights)
-    assert_allclose(ridge.held_out_errors(dual, TRUTH[rows]), expected, atol=0.02)
-    monkeypatch.setattr(kernel_ridge, "_BLOCK", 14)  # three blocks, so only approximately
-    error = ridge.held_out_errors(dual, TRUTH[rows]) - expected
-    assert 0.02 < np.linalg.norm(error) / np.linalg.norm(expected) < 0.25
+        dual = literal_hinge(kernel[np.ix_(rest, rest)], targets[rest], codes[rest], 0.3)
+        left_out.append(kernel[row, rest] @ dual)
+    change = np.linalg.norm(kernel @ expected - left_out)
+    # An approximation: it accounts for most of the change that leaving a row out makes.
+    assert np.linalg.norm(hinge.held_out(targets) - left_out) < 0.4 * change
+    monkeypatch.setattr(linear_models, "_BLOCK", 20)
+    assert np.linalg.norm(hinge.held_out(targets) - left_out) < 0.5 * change
 
 
 def literal_profile_scores(X, codes, n_classes):
@@ -122,7 +134,7 @@ def test_profiles_score_each_row_without_itself(path, monkeypatch):
     assert_allclose(found, literal_profile_scores(X, codes, 3), atol=1e-4)
 
 
-def test_the_scores_are_the_profiles_corrected_by_a_ridge(pool, fit):
+def test_the_scores_are_the_profiles_corrected_to_fit_the_labels(pool, fit):
     F, targets = pool.features.astype(float), np.eye(3)[TRUTH[SEEDS]] - 1 / 3
     first = F @ F[SEEDS].T @ np.linalg.solve(F[SEEDS] @ F[SEEDS].T + np.eye(12), targets)
     guesses = np.append(TRUTH[SEEDS], first.argmax(axis=1)[12:])
@@ -130,9 +142,8 @@ def test_the_scores_are_the_profiles_corrected_by_a_ridge(pool, fit):
     prior -= prior.mean(axis=1, keepdims=True)
     prior *= first.std() / prior.std()
     kernel = kernel_of(pool, SEEDS)
-    dual = np.linalg.solve(kernel[SEEDS] + 0.7 * np.eye(12), targets - prior[SEEDS])
-    found = fit.scores - fit.scores.mean(axis=1, keepdims=True)
-    assert_allclose(found, prior + kernel @ dual, atol=3e-3)
+    dual = literal_hinge(kernel[SEEDS], targets - prior[SEEDS], TRUTH[SEEDS], 0.7 * (1 - 9.6 / 212))
+    assert_allclose(np.diff(fit.scores), np.diff(prior + kernel @ dual), atol=3e-3)
 
 
 def posterior(F, rows):
