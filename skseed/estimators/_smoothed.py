@@ -209,10 +209,6 @@ class GraphSmoothedClassifier(GraphClassifier):
     def _predicted_codes(self) -> Array:
         return self._model.best.copy()
 
-    def _held_out_proba(self) -> Array:
-        """Return the probabilities of the labelled rows, in order, each without its own label."""
-        return self._model.proba(self._model.held_out)
-
     def _stand_ins(self, rows: Array) -> Array:
         """Return the row that answers for each: the first unlabelled one equal to it, if any."""
         groups, free = self._index.groups, np.flatnonzero(~self._labels.known)
@@ -245,6 +241,8 @@ class GraphSmoothedClassifier(GraphClassifier):
         return ~self._answer(X, model.reached, lambda rows: model.reaches(rows.patterns))
 
     def _pattern_weights(self) -> Array:
+        if len(self.graph_.columns) == self.X_.shape[1]:
+            return self._model.pattern_weights.T
         weights = np.zeros((self.X_.shape[1], len(self.classes_)), dtype=np.float32)
         weights[self.graph_.columns] = self._model.pattern_weights
         return weights.T

@@ -9,6 +9,7 @@ import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 
 from skseed._typing import Array, Matrix
+from skseed.numerics.diffusion import Smoother, divided
 from skseed.numerics.neighbors import NeighborIndex
 
 #: The kernel's shares for a constant, the smoothed features and the unsmoothed ones.
@@ -129,10 +130,6 @@ def _for_search(unit: Matrix, shortness: float, emphasis: Array) -> Matrix:
     return rows
 
 
-def _reciprocal(values: Array) -> Array:
-    return np.divide(1, values, out=np.zeros_like(values), where=values > 1e-30)
-
-
 def _similarities(found: tuple[Array, Array], width: int) -> Matrix:
     """Return the squared cosines of a neighbour search as a sparse matrix."""
     indices, cosines = found
@@ -140,36 +137,6 @@ def _similarities(found: tuple[Array, Array], width: int) -> Matrix:
     np.cumsum((indices >= 0).sum(axis=1), out=starts[1:])
     parts = cosines[indices >= 0] ** 2, indices[indices >= 0], starts
     return sp.csr_array(parts, (len(indices), width))
-
-
-def _divided(links: Matrix, by: Array) -> Matrix:
-    scale = sp.diags_array(_reciprocal(by))
-    return sp.csr_array(scale @ links @ scale)
-
-
-class Smoother:
-    """Apply (I - reach·S)⁻¹ for the normalised graph S, less its trivial eigenvector."""
-
-    def __init__(self, links: Matrix, reach: float) -> None:
-        roots = np.sqrt(links.sum(axis=1))
-        self._step, self._reach = (reach * _divided(links, roots)).astype(np.float32), reach
-        self._trivial = (roots / (np.linalg.norm(roots) or 1)).astype(np.float32)
-
-    def __call__(self, B: Array, tol: float) -> Array:
-        """Return the product with `B`, which is overwritten, to a relative error of `tol`."""
-        # Chebyshev's iteration: the spectrum is known, and it is the same linear map for any B.
-        B -= np.outer(self._trivial, self._trivial @ B)
-        rate = self._reach / (1 + np.sqrt(1 - self._reach**2))
-        older, old, weight = np.zeros_like(B), B.copy(), 2.0
-        for _ in range(int(np.log(tol / 2) / np.log(max(rate, 1e-9)))):
-            weight = 1 / (1 - self._reach**2 * weight / 4)
-            new = self._step @ old
-            new += B
-            new -= older
-            new *= weight
-            new += older
-            older, old = old, new
-        return old
 
 
 def _axes(A: Array) -> tuple[Array, Array]:
@@ -249,7 +216,7 @@ def smooth_rows(
     links = (links + links.T).astype(np.float64)
     # Dividing by both degrees keeps hubs, which are near to everything, from blurring the classes.
     degrees = links.sum(axis=1)
-    links = _divided(links, degrees)
+    links = divided(links, degrees)
     if given is not None and given.nnz:
         given = given / given.max()
         links = links + given * (_GIVEN * (links.sum() or 1) / given.sum())

@@ -62,11 +62,9 @@ def test_confidence_follows_accuracy(noise):
     assert confidence == pytest.approx(np.mean((model.transduction_ == truth)[100:]), abs=0.1)
 
 
-def test_held_out_probabilities_do_not_see_their_own_label():
-    y = first_labels(TRUTH, 60)
-    y[:6] = (y[:6] + 1) % 3
-    guessed = GraphSmoothedClassifier(alpha=0.1).fit(X, y)._held_out_proba().argmax(axis=1)
-    assert np.mean(guessed[:6] == TRUTH[:6]) > 0.6
+def test_labels_that_follow_no_pattern_give_little_confidence():
+    y = first_labels(np.random.default_rng(0).permutation(TRUTH), 120)
+    assert GraphSmoothedClassifier().fit(X, y).label_distributions_[120:].max(axis=1).mean() < 0.5
 
 
 def test_fitted_rows_are_predicted_as_transduced_even_beside_a_labelled_twin():
@@ -110,6 +108,12 @@ def test_the_seed_decides_the_features(model):
 def test_a_batch_with_no_labels_takes_a_row_of_each_topic():
     counts, truth = topics(300, 100, 5, noise=0.1)
     assert sorted(truth[SeedSelector().fit(counts).query(5)]) == [0, 1, 2, 3, 4]
+
+
+def test_unused_columns_change_nothing(model):
+    wide = GraphSmoothedClassifier().fit(sp.hstack([sp.csr_array((240, 1000)), X]), Y)
+    assert_array_equal(wide.scores_, model.scores_)
+    assert wide.top_patterns(1)[0] == [(1000 + j, weight) for j, weight in model.top_patterns(1)[0]]
 
 
 def test_patterns_of_a_class_are_its_own(model):

@@ -11,10 +11,11 @@ from sklearn.preprocessing import normalize
 
 from skseed.numerics import class_profiles, linear_models, smoothed_criteria
 from skseed.numerics.class_profiles import Profiles
+from skseed.numerics.diffusion import Smoother
 from skseed.numerics.linear_models import PATTERN_SHARE, SquaredHinge
 from skseed.numerics.smoothed_criteria import Margin, Rotation, Variance
 from skseed.numerics.smoothed_fit import SmoothedFit, best_two, evenly
-from skseed.numerics.smoothing import Smoother, smooth_rows, unit_rows
+from skseed.numerics.smoothing import smooth_rows, unit_rows
 from tests.reference import first_labels, topics
 
 COUNTS, TRUTH = topics(90, 60, length=12, noise=0.5)
