@@ -65,6 +65,14 @@ INPUTS = {
     "200,000 rows": (partial(synthetic, 200_000), {}),
 }
 
+RULE_LEARNERS = {
+    "PMI": skseed.PMITransformer(),
+    "Espresso": skseed.SimpleBootstrapping(),
+    "Yarowsky": skseed.YarowskyClassifier(),
+    "co-training": skseed.CoTrainingClassifier(),
+    "agreement": skseed.GreedyAgreementClassifier(max_iter=200),
+}
+
 
 def timed(function):
     """Return the median time of as many calls as fit in about a second."""
@@ -74,6 +82,8 @@ def timed(function):
 
 def measure(wanted, X, truth, beta=0.01, size=1, per_class=5):
     """Yield a model's name, an operation, its time, and the peer's time."""
+    if "rules" in wanted and sp.issparse(X) and (beta, size) == (0.01, 1):
+        yield from measure_rules(X, truth, per_class)
     y = seed_labels(truth, per_class)
     svc = LinearSVC().fit(X[y >= 0], y[y >= 0])
     peer_round = timed(margin_round(svc_scores(X), y, truth, size))
@@ -103,6 +113,14 @@ def measure(wanted, X, truth, beta=0.01, size=1, per_class=5):
         yield name, "modAL", timed(one_round), peer_modal
 
 
+def measure_rules(X, truth, per_class=5):
+    """Yield the fits of the bootstrapping estimators, beside one pass over X and back."""
+    y, vector = seed_labels(truth, per_class), np.ones(X.shape[1])
+    one_pass = timed(lambda: X.T @ (X @ vector))
+    for name, model in RULE_LEARNERS.items():
+        yield "rules", name, timed(partial(model.fit, X, y)), one_pass
+
+
 def measure_text(wanted):
     """Yield what `measure` does for a pipeline on raw text."""
     X, truth = usual()
@@ -118,7 +136,7 @@ def measure_text(wanted):
         "default": (GraphSmoothedClassifier(), skseed.variance_sampling),
         "paper": (LaplacianLabelPropagation(), skseed.emr_sampling),
     }
-    for name in wanted:
+    for name in pairs.keys() & wanted:
         model, strategy = pairs[name]
         pipeline = make_pipeline(TfidfVectorizer(), model)
         peer_fit = timed(lambda name=name: peers[name](TfidfVectorizer().fit_transform(texts)))
@@ -131,9 +149,9 @@ def measure_text(wanted):
 if __name__ == "__main__":
     arguments = argparse.ArgumentParser(description=__doc__)
     arguments.add_argument("only", nargs="?", default="", help="a part of an input's name")
-    arguments.add_argument("--models", nargs="+", default=["default", "paper"])
+    arguments.add_argument("--models", nargs="+", default=["default", "paper", "rules"])
     options = arguments.parse_args()
-    warnings.filterwarnings("ignore", category=ConvergenceWarning, module="sklearn")
+    warnings.filterwarnings("ignore", category=ConvergenceWarning)
     cells = {}
     for name in (name for name in [*INPUTS, "pipeline on raw text"] if options.only in name):
         if name in INPUTS:
@@ -142,9 +160,11 @@ if __name__ == "__main__":
         else:
             results = measure_text(options.models)
         for model, operation, ours, peer in results:
-            cell = f"{ours * 1e3:,.{int(ours < 0.01)}f} ({peer / ours:.2g}x)"
+            ratio = ours / peer if model == "rules" else peer / ours
+            cell = f"{ours * 1e3:,.{int(ours < 0.01)}f} ({ratio:,.{(ratio < 10) + (ratio < 1)}f})"
             cells.setdefault(model, {}).setdefault(name, {})[operation] = cell
-            print(f"{name:26}{model:9}{operation:10}{cell}", flush=True)
+            print(f"{name:26}{model:9}{operation:13}{cell}", flush=True)
     for model, rows in cells.items():
-        print(f"\n{model} model: milliseconds (times faster than the peer)")
+        unit = "passes over X" if model == "rules" else "times faster than the peer"
+        print(f"\n{model}: milliseconds ({unit})")
         print(pd.DataFrame.from_dict(rows, orient="index").fillna("").to_string())
