@@ -1,4 +1,4 @@
-"""Count how many times fewer labels SeedSelector() needs than the best of six peers.
+"""Count how many times fewer labels SeedSelector() needs than the best of nine peers.
 
 Each trial starts from one random row of each class, and asks for as many rows as there are classes
 until it has 20 labels a class. Accuracy is over the whole pool, where a given label is right.
@@ -73,7 +73,7 @@ def peer_trial(score, ask, truth, trial):
 
 def peers(X):
     """Return each peer's function to score the pool, and its function to choose rows."""
-    lsa = normalize(TruncatedSVD(100, random_state=0).fit_transform(X))
+    lsa, wide = (normalize(TruncatedSVD(n, random_state=0).fit_transform(X)) for n in (100, 256))
     graph = neighbor_graph(X)
 
     def linear(model, features):
@@ -89,11 +89,14 @@ def peers(X):
     def margin(scores, y, size):
         return np.argsort(np.where(y < 0, margins(scores), np.inf), kind="stable")[:size]
 
-    def diverse_margin(scores, y, size):
-        rows = margin(scores, y, 10 * size)
-        clusters = KMeans(size, n_init=1, random_state=0).fit_predict(lsa[rows])
-        repeats = [cluster in clusters[:place] for place, cluster in enumerate(clusters)]
-        return rows[np.argsort(repeats, kind="stable")[:size]]
+    def diverse(features):
+        def ask(scores, y, size):
+            rows = margin(scores, y, 10 * size)
+            clusters = KMeans(size, n_init=1, random_state=0).fit_predict(features[rows])
+            repeats = [cluster in clusters[:place] for place, cluster in enumerate(clusters)]
+            return rows[np.argsort(repeats, kind="stable")[:size]]
+
+        return ask
 
     def covering(strategy):
         chooser = strategy(missing_label=-1, random_state=0)
@@ -102,9 +105,15 @@ def peers(X):
     return {
         "LogisticRegression + margin": (logistic(X), margin),
         "LinearSVC + margin": (linear(LinearSVC(), X), margin),
-        "LSA + LogisticRegression + diverse margin": (logistic(lsa, "balanced"), diverse_margin),
+        "LSA + LogisticRegression + diverse margin": (logistic(lsa, "balanced"), diverse(lsa)),
+        "LSA 256 + LogisticRegression + diverse margin": (
+            logistic(wide, "balanced"),
+            diverse(wide),
+        ),
         "LSA + LogisticRegression + MaxHerding": (logistic(lsa), covering(MaxHerding)),
-        "Poisson learning + diverse margin": (poisson, diverse_margin),
+        "LSA + LogisticRegression + TypiClust": (logistic(lsa), covering(TypiClust)),
+        "Poisson learning + margin": (poisson, margin),
+        "Poisson learning + diverse margin": (poisson, diverse(lsa)),
         "Poisson learning + TypiClust": (poisson, covering(TypiClust)),
     }
 
@@ -120,7 +129,7 @@ def saving(ours, curves):
 
 
 def show(name, curve):
-    print(f"  {name:44}" + "".join(f"{curve[k - 1]:7.3f}" for k in (3, 5, 10, 20)), flush=True)
+    print(f"  {name:46}" + "".join(f"{curve[k - 1]:7.3f}" for k in (3, 5, 10, 20)), flush=True)
 
 
 def main():
