@@ -19,6 +19,7 @@ from _common import (
     svc_margin_sampling,
     svc_scores,
 )
+from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import LinearOperator, cg
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.model_selection import GridSearchCV
@@ -45,8 +46,11 @@ def time_rounds(X, y, truth):
     ours = seconds(selector_round(selector, truth), ROUNDS)
     svc = seconds(margin_round(svc_scores(X), y, truth), ROUNDS)
     compare("EMR round", ours, "LinearSVC + margin", svc)
-    poisson = gl.ssl.poisson(neighbor_graph(X))
-    compare("EMR round", ours, "Poisson + margin", seconds(margin_round(poisson.fit, y, truth), 3))
+    graph = neighbor_graph(X)
+    # Its default solver diverges on a graph in several parts.
+    solver = "conjugate_gradient" if connected_components(graph)[0] == 1 else "gradient_descent"
+    poisson = gl.ssl.poisson(graph, solver=solver)
+    compare("EMR round", ours, "Poisson + margin", seconds(margin_round(poisson.fit, y, truth), 1))
 
     model = WithPool(LaplacianLabelPropagation(), X)
     ours = seconds(modal_round(model, emr_sampling, X, y, truth), ROUNDS)

@@ -5,7 +5,7 @@ import scipy.sparse as sp
 from numba import njit
 
 from skseed._typing import Array, Matrix
-from skseed.numerics.neighbors._prefetch import prefetch
+from skseed.numerics.prefetch import prefetch
 from skseed.numerics.threads import row_ranges, thread_map, unsigned
 
 #: How many links ahead a neighbour's values are fetched, and how many values a cache line holds.

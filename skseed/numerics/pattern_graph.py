@@ -238,6 +238,12 @@ class PatternGraph(PatternOperator):
 
     def rows(self, positions: Array) -> Matrix:
         nodes = self._nodes(positions)
+        if len(nodes) == 1 and self._ranges:  # SciPy's indexing would take a tenth of a round
+            X, (node,) = self._X, nodes
+            own = slice(X.indptr[node], X.indptr[node + 1])
+            ends = np.array([0, own.stop - own.start], dtype=X.indptr.dtype)
+            parts = X.data[own] * self._scale[node], X.indices[own].copy(), ends
+            return sp.csr_array(parts, shape=(1, self.n_patterns))
         return scale_rows(self._X[nodes], self._scale[nodes], copy=False)
 
     def by_row(self, values: Array) -> Array:

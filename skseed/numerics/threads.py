@@ -53,7 +53,7 @@ def row_ranges(indptr: Array) -> list[slice]:
 
     The split depends on the matrix alone, so sums round alike on any number of threads.
     """
-    count = int(np.clip(2 * (indptr[-1] // 1_500_000), 1 + (indptr[-1] > 400_000), 8))
+    count = int(np.clip(2 * (indptr[-1] // 1_500_000), 1 + (indptr[-1] > 200_000), 8))
     inner = np.searchsorted(indptr, np.arange(1, count) * (int(indptr[-1]) // count)).tolist()
     return [slice(*ends) for ends in pairwise([0, *inner, len(indptr) - 1])]
 

@@ -1,4 +1,4 @@
-"""Cosine nearest neighbours of rows that have unit length or are empty.
+"""Nearest neighbours by inner product, which is the cosine for rows of unit length.
 
 Equal rows are searched once (`_copies`). An index proposes a shortlist for each row, at a cost that
 does not grow with the number of rows (`_postings` for sparse rows, `_cells` for dense ones), and

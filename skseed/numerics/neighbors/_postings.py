@@ -11,8 +11,8 @@ from numba import njit
 from scipy import sparse
 
 from skseed._typing import Array, Matrix
-from skseed.numerics.neighbors._prefetch import prefetch
 from skseed.numerics.neighbors._ranking import LOW_HALF, empty_heaps, make_key, offer, positions_of
+from skseed.numerics.prefetch import prefetch
 from skseed.numerics.threads import structure, thread_map
 
 #: The search is exact if comparing all pairs of rows reads no more entries than this.

@@ -31,8 +31,8 @@ class NeighborIndex:
     Parameters
     ----------
     X : ndarray or CSR matrix of shape (n_rows, n_features)
-        Finite rows that have unit length or are empty. Dense float32 rows may be kept without a
-        copy, and must not be changed while the index is used.
+        Finite rows that have unit length or are empty; sparse ones may be shorter. Dense float32
+        rows may be kept without a copy, and must not be changed while the index is used.
     seed : int, default=0
         Decides ties. Results do not depend on the number of threads.
 
