@@ -14,8 +14,9 @@ from skseed.numerics.neighbors._ranking import LOW_HALF, best_first, no_neighbor
 
 # A descent that keeps a few more neighbours than it needs is caught in fewer local optima.
 _SPARE = 8
-# A descent runs if it raises the similarities of a sample of rows by this share.
-_WORTHWHILE = 0.004
+# A descent runs if it raises the similarities of a sample of rows by this share. For 1.4%, on a
+# million rows, it added half to the time of a fit and a tenth of a point to the accuracy.
+_WORTHWHILE = 0.02
 _SAMPLE = 512
 _ROUNDS = 5
 # New rows have no descent to make up for a poor shortlist, so they read more of the index.
