@@ -12,11 +12,11 @@ from skseed.project._project import Project
 from skseed.project._store import Answers
 
 if TYPE_CHECKING:
-    from skseed.selection._selector import SeedSelector
+    from skseed.project._model import Model
 
 ORIGIN = "terminal"
-#: Labels between two checks of how far the labelling has come.
-_CHECK_EVERY = 10
+#: Labels between two checks of how far the labelling has come: in a pause, and at most.
+_CHECK_EVERY, _CHECK_AT_LATEST = 10, 30
 #: Seconds without a key before guessing starts, since a wrong guess holds up the real work.
 _IDLE = 0.1
 
@@ -26,10 +26,6 @@ class Check(NamedTuple):
 
     accuracy: tuple[float, float, float]
     settled: bool
-
-
-def _check(selector: "SeedSelector") -> Check:
-    return Check(selector.estimate_accuracy(), selector.has_settled())
 
 
 class Sitting:
@@ -44,8 +40,8 @@ class Sitting:
         self._worker, self._pressed = ThreadPoolExecutor(1), Event()
         self._checker = ThreadPoolExecutor(1)
         self._foreseen: list[tuple[Answers, Future[Question | None]]] = []
-        self._checks: list[Future[Check]] = []
-        self._checked_at = -1
+        self._checks: list[Future[Check | None]] = []
+        self._checked_at: int | None = None
         #: Ids from a search, of which the first is on show.
         self.matches: list[str] = []
         with self._store.reading() as tables:
@@ -69,7 +65,8 @@ class Sitting:
     @property
     def check(self) -> Check | None:
         """The latest check that has finished."""
-        return next((check.result() for check in reversed(self._checks) if check.done()), None)
+        finished = (check.result() for check in reversed(self._checks) if check.done())
+        return next(filter(None, finished), None)
 
     def think(self) -> None:
         """Start on what may be needed next. Call it once the question is on show."""
@@ -79,11 +76,11 @@ class Sitting:
         self._pressed = Event()
         self._worker.submit(self._pressed.wait, _IDLE)
         self._foresee(question, likely[:1])
-        is_due = len(counts) > 1 and self._checked_at != counts.total() // _CHECK_EVERY
-        if is_due and all(check.done() for check in self._checks):
-            self._checked_at = counts.total() // _CHECK_EVERY
+        is_due = self._checked_at is None or abs(counts.total() - self._checked_at) >= _CHECK_EVERY
+        if len(counts) > 1 and is_due:
             model = self._worker.submit(self._advisor.model, self._answers)
-            self._checks.append(self._checker.submit(lambda: _check(model.result().selector)))
+            check = self._checker.submit(self._check, model, counts.total(), self._pressed)
+            self._checks.append(check)
         self._foresee(question, [*likely[1:2], None, *likely[2:]])
 
     def expect(self, question: Question, typed: str) -> None:
@@ -105,6 +102,14 @@ class Sitting:
             if all(answers != self._answers | more for answers, _ in self._foreseen):
                 future = self._worker.submit(self._advisor.question_after, self._answers, more)
                 self._foreseen.append((self._answers | more, future))
+
+    def _check(self, model: "Future[Model]", n_labels: int, pressed: Event) -> Check | None:
+        """Give way to someone who answers quickly, unless the last check is long past."""
+        is_overdue = self._checked_at is None or n_labels - self._checked_at >= _CHECK_AT_LATEST
+        if not is_overdue and pressed.wait(3 * _IDLE):
+            return None
+        self._checked_at, selector = n_labels, model.result().selector
+        return Check(selector.estimate_accuracy(), selector.has_settled())
 
     def answer(self, question: Question, label: str) -> bool:
         """Store a label, and return whether its class is new."""
@@ -136,7 +141,8 @@ class Sitting:
 
     def close(self) -> None:
         self._worker.shutdown(cancel_futures=True)
-        self._checker.shutdown()
+        self._pressed.set()
+        self._checker.shutdown(cancel_futures=True)
 
     def _stored(self, step: int | None, question: Question) -> None:
         if step is not None:
