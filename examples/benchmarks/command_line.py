@@ -70,7 +70,7 @@ class Terminal:
 def main():
     arguments = parser(__doc__)
     arguments.add_argument("--times", type=int, default=1, help="multiply the rows by this")
-    arguments.add_argument("--pause", type=float, default=2, help="seconds spent reading a row")
+    arguments.add_argument("--pause", type=float, default=1, help="seconds spent reading a row")
     arguments.add_argument("--keys", type=int, default=30, help="rows answered at each pace")
     options = arguments.parse_args()
     texts, codes = enlarged(*items("20ng", options.data), options.times)

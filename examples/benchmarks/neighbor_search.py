@@ -3,11 +3,9 @@
 from unittest import mock
 
 import numpy as np
-from _common import matrix, parser, seconds, seed_labels
+from _common import matrix, parser, seconds, seed_labels, synthetic
 
 from skseed import GraphSmoothedClassifier, WithPool
-
-CORPORA = ["20ng", "banking77", "crossner_mentions"]
 
 
 def fit(X, truth, trials=10):
@@ -22,8 +20,10 @@ def fit(X, truth, trials=10):
 
 if __name__ == "__main__":
     folder = parser(__doc__).parse_args().data
-    for name in CORPORA[: None if folder else 1]:
-        X, truth = matrix(name, folder)
+    for name, (X, truth) in {
+        "20ng": matrix("20ng", folder),
+        "synthetic": synthetic(100_000),
+    }.items():
         bounded = fit(X, truth)
         with mock.patch("skseed.numerics.neighbors._postings.EXACT_WORK", np.inf):
             exact = fit(X, truth)
