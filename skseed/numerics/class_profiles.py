@@ -8,7 +8,7 @@ import scipy.sparse as sp
 from numba import njit
 
 from skseed._typing import Array, Matrix
-from skseed.numerics.threads import row_ranges, thread_map, unsigned
+from skseed.numerics.threads import row_ranges, structure, thread_map
 
 #: Added to each pattern's total in an average class, so that rare patterns count for less.
 _PRIOR = 1.0
@@ -74,8 +74,7 @@ def _times(X: Matrix, weights: Array) -> Array:
     out, multiply = np.empty((X.shape[0], n_classes), np.float32), _multiplier(padded.shape[1])
 
     def fill(rows: slice) -> None:
-        indptr = X.indptr[rows.start : rows.stop + 1]
-        multiply(X.data, unsigned(X.indices), indptr, padded.ravel(), out[rows])
+        multiply(X.data, *structure(X, rows), padded.ravel(), out[rows])
 
     thread_map(fill, row_ranges(X.indptr))
     return out
@@ -98,7 +97,7 @@ class Profiles:
     def __init__(self, X: Matrix, codes: Array, n_classes: int) -> None:
         self._codes = codes
         if sp.issparse(X):
-            parts = X.data, unsigned(X.indices), unsigned(X.indptr)
+            parts = X.data, *structure(X)
             sums = np.zeros((n_classes, X.shape[1]), dtype=np.float32)
             _sum_classes(*parts, codes, sums)
         else:

@@ -6,7 +6,7 @@ from numba import njit
 
 from skseed._typing import Array, Matrix
 from skseed.numerics.prefetch import prefetch
-from skseed.numerics.threads import row_ranges, thread_map, unsigned
+from skseed.numerics.threads import row_ranges, structure, thread_map
 
 #: How many links ahead a neighbour's values are fetched, and how many values a cache line holds.
 _AHEAD, _LINE = 12, 16
@@ -28,7 +28,7 @@ def _advance(
     for row in range(len(out)):
         for k in range(width):
             sums[k] = B[row, k] - out[row, k]
-        for entry in range(indptr[row], indptr[row + 1]):
+        for entry in range(np.intp(indptr[row]), np.intp(indptr[row + 1])):
             # In a large graph nearly every neighbour misses the cache.
             ahead = np.intp(indices[min(entry + _AHEAD, len(indices) - 1)]) * width
             for k in range(0, width + _LINE - 1, _LINE):
@@ -56,7 +56,7 @@ class Smoother:
         older, old, weight, S = np.zeros_like(B), B.copy(), 2.0, self._step
 
         def advance(rows: slice) -> None:
-            links = S.data, unsigned(S.indices), S.indptr[rows.start : rows.stop + 1]
+            links = S.data, *structure(S, rows)
             _advance(*links, old, B[rows], np.float32(weight), older[rows])
 
         for _ in range(int(np.log(tol / 2) / np.log(max(rate, 1e-9)))):

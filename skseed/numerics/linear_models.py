@@ -6,7 +6,7 @@ from numba import njit
 from sklearn.utils.extmath import safe_sparse_dot
 
 from skseed._typing import Array, Matrix
-from skseed.numerics.threads import unsigned
+from skseed.numerics.threads import structure
 
 #: The kernel is FFᵀ + `PATTERN_SHARE`·XXᵀ, for features F and patterns X.
 PATTERN_SHARE = 0.4
@@ -76,7 +76,7 @@ class SquaredHinge:
         # In random order a pass shrinks the gap by about exp(-penalty/(1 + penalty)), however
         # many rows there are. Few rows can afford to go further.
         passes = int(np.clip(1 + 1.6 / self._penalty + min(30, 1000 / n_rows), 4, 300))
-        rng, rows = np.random.default_rng(0), (F, X.data, unsigned(X.indices), unsigned(X.indptr))
+        rng, rows = np.random.default_rng(0), (F, X.data, *structure(X))
         order = np.concatenate([rng.permutation(n_rows) for _ in range(passes)])
         penalty = np.float32(self._penalty)
         _descend(order, rows, self._codes, targets, penalty, (dual, by_feature, by_pattern))

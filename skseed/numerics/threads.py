@@ -58,12 +58,12 @@ def row_ranges(indptr: Array) -> list[slice]:
     return [slice(*ends) for ends in pairwise([0, *inner, len(indptr) - 1])]
 
 
-def unsigned(indices: Array) -> Array:
+def _unsigned(indices: Array) -> Array:
     """View indices as unsigned, which spares compiled loops the test for a negative index."""
     return indices.view(f"u{indices.itemsize}")
 
 
 def structure(X: Matrix, rows: slice | None = None) -> tuple[Array, Array]:
-    """Return the `unsigned` indices of CSR `X`, and the row pointers of a range of its rows."""
+    """Return the unsigned indices of CSR `X`, and the row pointers of a range of its rows."""
     indptr = X.indptr if rows is None else X.indptr[rows.start : rows.stop + 1]
-    return unsigned(X.indices), unsigned(indptr)
+    return _unsigned(X.indices), _unsigned(indptr)
