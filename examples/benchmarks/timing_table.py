@@ -75,8 +75,8 @@ RULE_LEARNERS = {
 
 
 def timed(function):
-    """Return the median time of as many calls as fit in about a second."""
-    first = seconds(function, 1, warm_up=False)
+    """Return the median time of as many calls as fit in about a second, after a first one."""
+    first = seconds(function, 1)
     return first if first > 1 else seconds(function, int(min(15, 1 + 0.5 / first)), warm_up=False)
 
 

@@ -93,9 +93,9 @@ class GraphClassifier(PartlyLabelledMixin, BaseEstimator, metaclass=ABCMeta):
         """Validate new rows. A sparse result may hold unsorted or repeated indices."""
         return check_matrix(self, X, reset=False)
 
-    def _batch_criterion(self, name: str, candidates: Array, size: int) -> Criterion:
-        """Return `_criterion`, or a cheaper one for taking `size` of the `candidates`."""
-        return self._criterion(name)
+    def _predict(self, X: Matrix) -> Array:
+        """Return the index of the likeliest class of rows that passed `_check_rows`."""
+        return self._proba(X).argmax(axis=1)
 
     def _proba_of_fitted(self, rows: Array) -> Array:
         """Return what `predict_proba` gives for these rows of `X_`."""
@@ -116,7 +116,7 @@ class GraphClassifier(PartlyLabelledMixin, BaseEstimator, metaclass=ABCMeta):
     def _read_rows(self, X: Data, shared: bool) -> None:
         checked = check_matrix(self, X, reset=True)
         self.X_ = canonical(checked, copy=not shared, sort=self._needs_sorted_rows)
-        self._index = RowIndex(matrix_keys(self.X_))
+        self._index = RowIndex(matrix_keys(self.X_, distinct_columns=True))
 
     def _with_graph(self, X: Data, graph: Any = None, *, shared: bool = False) -> Self:
         """Return a copy with the graph of `X` and no labels.
@@ -185,11 +185,14 @@ class GraphClassifier(PartlyLabelledMixin, BaseEstimator, metaclass=ABCMeta):
         ndarray of shape (n_samples, n_classes)
             Probabilities in the order of `classes_`; uniform for a row that lacks evidence.
         """
+        return self._proba(self._rows_to_predict(X))
+
+    def _rows_to_predict(self, X: Data) -> Matrix:
         check_is_fitted(self)
         X = self._check_rows(X)
         size = 8 * X.shape[0] * len(self.classes_)
         require_memory(size, f"Predicting {X.shape[0]:,} rows", "Predict them in batches.")
-        return self._proba(X)
+        return X
 
     def predict(self, X: Data) -> Array:
         """Return the likeliest class of each row.
@@ -204,10 +207,11 @@ class GraphClassifier(PartlyLabelledMixin, BaseEstimator, metaclass=ABCMeta):
         ndarray of shape (n_samples,)
             Classes; the first of `classes_` among equally likely ones.
         """
-        codes: Any = self.predict_proba(X).argmax(axis=1)
-        if is_dask(codes):
+        if is_dask(X):
+            codes: Any = self.predict_proba(X).argmax(axis=1)
             return codes.map_blocks(self.classes_.take, meta=self.classes_[:0])
-        return self.classes_[codes]
+        codes = self._predict(self._rows_to_predict(X))
+        return self.classes_.take(codes)
 
     def lacks_evidence(self, X: Data) -> Array:
         """Tell which rows no label reaches, so that their prediction is a guess.

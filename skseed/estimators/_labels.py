@@ -35,6 +35,10 @@ class Labels(NamedTuple):
         codes[rows] = UNLABELLED
         seeds = np.flatnonzero(codes != UNLABELLED)
         used = np.bincount(codes[seeds], minlength=len(self.classes)) > 0
+        code_of = {name: code for code, name in enumerate(self.classes.tolist())}
+        if used.all() and all(label in code_of for label in labels):
+            codes[rows] = [code_of[label] for label in labels]
+            return Labels(self.classes, codes)
         merged = read_labels(np.concatenate([self.classes[used].astype(object), labels]), None)
         codes[seeds] = merged.codes[used.cumsum()[codes[seeds]] - 1]
         codes[rows] = merged.codes[used.sum() :]

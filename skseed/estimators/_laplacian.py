@@ -13,23 +13,23 @@ from skseed.estimators._base import GraphClassifier
 from skseed.estimators._labels import Labels
 from skseed.estimators._validation import canonical, is_dask
 from skseed.numerics.cache import Cache
-from skseed.numerics.criteria import Criterion
 from skseed.numerics.pattern_graph import PatternGraph, PatternOperator
 from skseed.numerics.propagation import (
     Propagator,
     Spread,
+    all_zero,
     first_largest,
-    largest,
+    first_largest_in_rows,
     normalise,
     seeds_by_class,
 )
-from skseed.numerics.propagation_batches import EXACT_BATCH, LargeBatch
 from skseed.numerics.propagation_criteria import (
     ExpectedRotation,
     Margin,
     PropagationCriterion,
     Rotations,
 )
+from skseed.numerics.tables import as_table, times
 
 if TYPE_CHECKING:
     from skseed.numerics.dask_graph import DaskGraph
@@ -153,9 +153,10 @@ class LaplacianLabelPropagation(GraphClassifier):
         from dask import delayed
 
         check_is_fitted(self)
-        weights, chunks = self._pattern_weights(), (X.chunks[0], (len(self.classes_),))
+        n_classes = len(self.classes_)
+        chunks, empty = (X.chunks[0], (n_classes,)), np.empty((0, 0))
         return self._checked_blocks(X).map_blocks(
-            _weigh, delayed(weights), chunks=chunks, meta=np.empty((0, 0))
+            _weigh, delayed(self._table()), n_classes, chunks=chunks, meta=empty
         )
 
     def _check_rows(self, X: Data) -> Matrix:
@@ -175,23 +176,20 @@ class LaplacianLabelPropagation(GraphClassifier):
             return ExpectedRotation(self._rotations, self._spreads)
         return Margin(self._rotations.propagator, self._spreads)
 
-    def _batch_criterion(self, name: str, candidates: Array, size: int) -> Criterion:
-        exact = self._criterion(name)
-        return exact if size <= EXACT_BATCH else LargeBatch(exact, candidates, self._keys, size)
-
     @property
     def _keys(self) -> Any:
         return cast("DaskGraph", self.graph_).keys if is_dask(self.X_) else super()._keys
 
     def _over_classes(self, function: Any) -> Array:
         """Return, for each fitted row, `function` of its affinities to the classes."""
-        check_is_fitted(self)
-        values = self.graph_.map(function, *(spread.affinity for spread in self._spreads))
+        values = self.graph_.map(function, *self._affinities())
         return np.asarray(self.graph_.by_row(values))
+
+    def _affinities(self) -> list[Any]:
+        return self._rotations.propagator.affinities(self._spreads)
 
     def _per_seed(self, rows: Array | None = None) -> Array:
         """Return the scores f/s of the fitted `rows`, or of all, up to a factor α(1−α)."""
-        check_is_fitted(self)
         rows = np.arange(self.graph_.n_rows) if rows is None else rows
         values, codes = self._fitted_affinities(rows), self._labels.codes[rows]
         seeds = np.flatnonzero(codes >= 0)
@@ -201,7 +199,7 @@ class LaplacianLabelPropagation(GraphClassifier):
         return values
 
     def _fitted_affinities(self, rows: Array) -> Array:
-        return self.graph_.at_rows(rows, *(spread.affinity for spread in self._spreads)).T
+        return self.graph_.at_rows(rows, *self._affinities()).T
 
     def _counts(self) -> Array:
         return np.array([len(spread.seeds) for spread in self._spreads])
@@ -209,6 +207,7 @@ class LaplacianLabelPropagation(GraphClassifier):
     @property
     def scores_(self) -> Array:
         """The score of each fitted row for each class."""
+        check_is_fitted(self)
         scores, solver = self._per_seed(), self._rotations.propagator
         scores *= max(solver.alpha, 1e-200) * solver.damping * self._counts()
         return scores
@@ -216,12 +215,14 @@ class LaplacianLabelPropagation(GraphClassifier):
     @property
     def label_distributions_(self) -> Array:
         """Class probabilities of the fitted rows."""
+        check_is_fitted(self)
         return normalise(self._per_seed())
 
     @property
     def lacks_evidence_(self) -> Array:
         """Mask of the fitted rows that no seed reaches."""
-        return self._over_classes(lambda *columns: largest(*columns) == 0) & ~self._labels.known
+        check_is_fitted(self)
+        return self._over_classes(all_zero) & ~self._labels.known
 
     def _predicted_codes(self) -> Array:
         codes, seeds = self._over_classes(first_largest), np.flatnonzero(self._labels.known)
@@ -235,17 +236,22 @@ class LaplacianLabelPropagation(GraphClassifier):
         return normalise(self._fitted_affinities(rows))
 
     def _proba(self, X: Matrix) -> Array:
-        return _weigh(X, self._pattern_weights())
+        return _weigh(X, self._table(), len(self.classes_))
 
     def _lacks_evidence(self, X: Matrix) -> Array:
         return X @ self._pattern_weights().any(axis=0).astype(float) == 0
 
-    def _pattern_weights(self) -> Array:
+    def _predict(self, X: Matrix) -> Array:
+        return first_largest_in_rows(times(X, self._table()), len(self.classes_))
+
+    def _table(self) -> Array:
         def gather() -> Array:
-            # In the memory order that a product with sparse rows reads.
-            return np.asfortranarray([s.weights / len(s.seeds) for s in self._spreads])
+            return as_table(np.array([s.weights / len(s.seeds) for s in self._spreads]).T)
 
         return self._weights.get(None, gather)
+
+    def _pattern_weights(self) -> Array:
+        return self._table().T[: len(self.classes_)]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -255,9 +261,9 @@ class LaplacianLabelPropagation(GraphClassifier):
         return tags
 
 
-def _weigh(X: Matrix, weights: Array) -> Array:
+def _weigh(X: Matrix, table: Array, n_classes: int) -> Array:
     # The factor that turns x into z is the same for every class, so it cancels.
-    return normalise(X @ np.ascontiguousarray(weights.T))
+    return normalise(np.ascontiguousarray(times(X, table)[:, :n_classes]))
 
 
 def _check_block(X: Matrix) -> Matrix:

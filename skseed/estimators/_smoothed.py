@@ -13,11 +13,13 @@ from skseed._typing import Array, Matrix, Seed
 from skseed.estimators._base import GraphClassifier
 from skseed.estimators._labels import Labels
 from skseed.estimators._validation import canonical
+from skseed.numerics.criteria import Criterion
 from skseed.numerics.memory import require_memory
 from skseed.numerics.rows import matrix_keys
-from skseed.numerics.smoothed_criteria import Margin, Posterior, Rotation, Variance
+from skseed.numerics.smoothed_criteria import Margin, Rotation, Variance
 from skseed.numerics.smoothed_fit import SmoothedFit
-from skseed.numerics.smoothing import NewRows, SmoothedRows, place_rows, smooth_rows
+from skseed.numerics.smoothing import SmoothedRows, smooth_rows
+from skseed.numerics.threads import slices
 
 #: New rows are placed this many at a time, which bounds the memory that they take.
 _BLOCK = 32_768
@@ -174,17 +176,12 @@ class GraphSmoothedClassifier(GraphClassifier):
                 self.graph_, labels.codes, len(labels.classes), float(self.alpha)
             )
 
-    def _criterion(self, name: str) -> Posterior:
+    def _criterion(self, name: str) -> Criterion:
         if name != "variance":
             return Margin(self._model) if name == "margin" else Rotation(self._model)
         known = self._labels.known
         leads = self._model.leads if known.any() else np.zeros(len(known), dtype=np.float32)
         return Variance(self.graph_.features, np.flatnonzero(known), leads, len(self.classes_))
-
-    def _batch_criterion(self, name: str, candidates: Array, size: int) -> Posterior:
-        criterion = self._criterion(name)
-        criterion.narrow(candidates, size)
-        return criterion
 
     @property
     def _fitted(self) -> SmoothedFit:
@@ -211,10 +208,12 @@ class GraphSmoothedClassifier(GraphClassifier):
 
     def _stand_ins(self, rows: Array) -> Array:
         """Return the row that answers for each: the first unlabelled one equal to it, if any."""
-        groups, free = self._index.groups, np.flatnonzero(~self._labels.known)
-        chosen = np.full(len(self._index.firsts), len(groups))
+        groups, firsts = self._index.groups, self._index.firsts
+        if len(firsts) == len(groups):
+            return rows
+        free, chosen = np.flatnonzero(~self._labels.known), np.full(len(firsts), len(groups))
         np.minimum.at(chosen, groups[free], free)
-        return np.where(chosen < len(groups), chosen, self._index.firsts)[groups[rows]]
+        return np.where(chosen < len(groups), chosen, firsts)[groups[rows]]
 
     def _proba_of_fitted(self, rows: Array) -> Array:
         return self._model.proba(self._model.scores[self._stand_ins(rows)])
@@ -222,27 +221,33 @@ class GraphSmoothedClassifier(GraphClassifier):
     def _predict_fitted(self, rows: Array) -> Array:
         return self._model.best[self._stand_ins(rows)]
 
-    def _answer(self, X: Matrix, fitted: Array, for_new: Callable[[NewRows], Array]) -> Array:
-        """Look up the rows of `X` that were fitted, and place the others among those."""
+    def _answer(self, X: Matrix, fitted: Array, for_new: Callable[[Matrix], Array]) -> Array:
+        """Look up the rows of `X` that were fitted, and answer for the others by their patterns."""
         X = canonical(X)
-        found = self._index.find(matrix_keys(X))
-        answers, new = fitted[self._stand_ins(found)], np.flatnonzero(found < 0)
-        n_neighbors = min(int(self.n_neighbors), len(fitted))
-        for start in range(0, len(new), _BLOCK):
-            rows = new[start : start + _BLOCK]
-            answers[rows] = for_new(place_rows(self.graph_, X[rows], n_neighbors))
+        found = self._index.find(matrix_keys(X, distinct_columns=True))
+        answers, new = np.empty((len(found), *fitted.shape[1:]), fitted.dtype), found < 0
+        if not new.all():
+            answers[~new] = fitted[self._stand_ins(found[~new])]
+        for block in slices(0, len(found), _BLOCK):
+            if len(rows := block.start + np.flatnonzero(new[block])):
+                part = X if len(rows) == len(found) else X[rows]
+                answers[rows] = for_new(self.graph_.patterns_of(part))
         return answers
 
     def _proba(self, X: Matrix) -> Array:
         return self._model.proba(self._answer(X, self._model.scores, self._model.score))
 
-    def _lacks_evidence(self, X: Matrix) -> Array:
+    def _predict(self, X: Matrix) -> Array:
         model = self._model
-        return ~self._answer(X, model.reached, lambda rows: model.reaches(rows.patterns))
+        return self._answer(X, model.best, lambda rows: model.score(rows).argmax(axis=1))
+
+    def _lacks_evidence(self, X: Matrix) -> Array:
+        return ~self._answer(X, self._model.reached, self._model.reaches)
 
     def _pattern_weights(self) -> Array:
-        if len(self.graph_.columns) == self.X_.shape[1]:
-            return self._model.pattern_weights.T
-        weights = np.zeros((self.X_.shape[1], len(self.classes_)), dtype=np.float32)
-        weights[self.graph_.columns] = self._model.pattern_weights
+        used = self._model.pattern_weights[:, : len(self.classes_)]
+        if len(used) == self.X_.shape[1]:
+            return used.T
+        weights = np.zeros((self.X_.shape[1], used.shape[1]), dtype=np.float32)
+        weights[self.graph_.columns] = used
         return weights.T

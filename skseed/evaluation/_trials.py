@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.metaestimators import available_if
-from threadpoolctl import threadpool_limits
 
 from skseed._typing import Array, Data
+from skseed.numerics.threads import serial_blas
 from skseed.selection._data import take
 from skseed.selection._selector import SeedSelector
 from skseed.selection._strategies import random_sampling
@@ -112,8 +112,8 @@ class Experiment(NamedTuple):
         selector = copy.copy(unlabelled).skip(trial.held_out)
         selector._seed = trial.random_state
         test, ceiling = self._test_of(trial), np.full(len(self.scorers), np.nan)
-        # On one thread, sums round alike in every process, whatever n_jobs is.
-        with threadpool_limits(1):
+        # Then sums round alike in every process, whatever n_jobs is.
+        with serial_blas():
             order, scores = self._label(selector, trial, test)
             if all_used:
                 rest = np.setdiff1d(np.flatnonzero(~selector.labelled_), trial.held_out)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from skseed._typing import Array
 from skseed.numerics.propagation import TIE
@@ -37,6 +38,21 @@ class Criterion(ABC):
     def assume(self, row: int) -> None:
         """Go on as if `row` had been labelled as predicted, which keeps a batch diverse."""
 
+    def needs_shortlist(self, n_rows: int, size: int) -> bool:
+        """Tell whether a batch of `size` costs too much if it follows all of `n_rows`."""
+        return False
+
+    def shortlist(self, rows: Array, values: Array, size: int) -> Array:
+        """Return the positions of the `rows`, of these `values`, that a batch should follow."""
+        return np.arange(len(rows))
+
+    def narrowed(self, rows: Array) -> "Criterion":
+        """In place of the first `assume`, of `rows[-1]`, return a criterion on `rows` alone.
+
+        It may be approximate.
+        """
+        return Fixed(self.exact(rows), self.floor)
+
 
 class Fixed(Criterion):
     """Goodness that earlier picks do not change."""
@@ -51,6 +67,10 @@ class Fixed(Criterion):
         pass
 
 
+def _mean(values: list[Any]) -> Any:
+    return sum(values) / len(values) if values[1:] else values[0]
+
+
 class Mean(Criterion):
     """The mean of one or more criteria, each given with the candidates' rows in its model."""
 
@@ -60,14 +80,25 @@ class Mean(Criterion):
         self.bounded = any(criterion.bounded for criterion, _ in members)
 
     def values(self) -> Any:
-        return sum(c.values()[own] for c, own in self._members) / len(self._members)
+        return _mean([c.values()[own] for c, own in self._members])
 
     def exact(self, rows: Array) -> Array:
-        return np.mean([c.exact(own[rows]) for c, own in self._members], axis=0)
+        return _mean([c.exact(own[rows]) for c, own in self._members])
 
     def assume(self, row: int) -> None:
         for criterion, own in self._members:
             criterion.assume(int(own[row]))
+
+    def needs_shortlist(self, n_rows: int, size: int) -> bool:
+        return self._members[0][0].needs_shortlist(n_rows, size)
+
+    def shortlist(self, rows: Array, values: Array, size: int) -> Array:
+        first, own = self._members[0]
+        return first.shortlist(own[rows], values, size)
+
+    def narrowed(self, rows: Array) -> Criterion:
+        narrowed = [criterion.narrowed(own[rows]) for criterion, own in self._members]
+        return Mean([(c, np.arange(len(rows))) for c in narrowed]) if narrowed[1:] else narrowed[0]
 
 
 def top_two_gap(*columns: Array) -> Array:
@@ -78,6 +109,10 @@ def top_two_gap(*columns: Array) -> Array:
         np.maximum(best, column, out=best)
     gap = best - second
     return np.where(gap > TIE * abs(best), gap, 0)
+
+
+def _ties(values: Any, top: float) -> Any:
+    return values >= top - TIE * abs(top)
 
 
 class Candidates:
@@ -100,7 +135,7 @@ class Candidates:
             self._due = filled if filled.any() else self._left.copy()
             due = np.where(self._due, values, -np.inf)
             top = float(due.max())
-        tied = due >= top - TIE * abs(top)
+        tied = _ties(due, top)
         if self._rank is None:
             return int(tied.argmax()), top
         rows = np.asarray(np.flatnonzero(tied))
@@ -115,6 +150,20 @@ class Candidates:
             rows = rows[np.argsort(self._rank[rows])]
         rows = rows[np.sort(np.unique(np.asarray(self._keys[rows]), return_index=True)[1])]
         return rows, np.asarray(values[rows])
+
+    def __len__(self) -> int:
+        return len(self._keys)
+
+    def distinct(self) -> Array:
+        """Return one row of each kind that is due, in the order in which they win ties."""
+        rows = np.flatnonzero(np.asarray(self._due))
+        rows = rows if self._rank is None else rows[np.argsort(self._rank[rows])]
+        return rows[~pd.Index(np.asarray(self._keys)[rows]).duplicated()]
+
+    def take_all(self, rows: Array) -> None:
+        """Remove picked rows."""
+        self._left[rows] = False
+        self._due &= ~np.isin(self._keys, np.asarray(self._keys[rows]))
 
     def take(self, row: int) -> bool:
         """Remove a picked row, and return whether it is empty."""
@@ -142,12 +191,40 @@ def _best_exact(criterion: Criterion, candidates: Candidates) -> tuple[int, floa
     return best, goodness
 
 
+def _pick(criterion: Criterion, candidates: Candidates, size: int) -> list[tuple[int, float]]:
+    picks: list[tuple[int, float]] = []
+    for _ in range(size):
+        if picks:
+            criterion.assume(picks[-1][0])
+        row, value = _best_exact(criterion, candidates)
+        picks.append((row, criterion.floor if candidates.take(row) else value))
+    return picks
+
+
+def _pick_from_shortlist(
+    criterion: Criterion, candidates: Candidates, size: int
+) -> list[tuple[int, float]]:
+    """Pick the best row, then follow only a shortlist. Copies and empty rows make up the rest."""
+    picks, rows = _pick(criterion, candidates, 1), candidates.distinct()
+    rows = rows[np.sort(criterion.shortlist(rows, np.asarray(criterion.values())[rows], size))]
+    narrowed, place = criterion.narrowed(np.append(rows, picks[0][0])), len(rows)
+    closed = np.zeros(len(rows) + 1)
+    for count in range(min(size - 1, len(rows))):
+        if count:
+            narrowed.assume(place)
+        closed[place] = -np.inf
+        values = narrowed.values() + closed
+        place = int(_ties(values, values.max()).argmax())
+        picks.append((int(rows[place]), float(values[place])))
+    if len(picks) < size:
+        candidates.take_all(np.array([row for row, _ in picks]))
+        floor = Fixed(np.full(len(candidates), criterion.floor), criterion.floor)
+        picks += _pick(floor, candidates, size - len(picks))
+    return picks
+
+
 def pick_batch(criterion: Criterion, candidates: Candidates, size: int) -> tuple[Array, Array]:
     """Return `size` rows and their goodness, in the order picked."""
-    rows, goodness = np.empty(size, dtype=np.intp), np.empty(size)
-    for i in range(size):
-        if i:
-            criterion.assume(int(rows[i - 1]))
-        row, value = _best_exact(criterion, candidates)
-        rows[i], goodness[i] = row, criterion.floor if candidates.take(row) else value
-    return rows, goodness
+    shortlisted = criterion.needs_shortlist(len(candidates), size)
+    picks = (_pick_from_shortlist if shortlisted else _pick)(criterion, candidates, size)
+    return np.array([row for row, _ in picks], np.intp), np.array([value for _, value in picks])

@@ -13,9 +13,10 @@ _AHEAD, _LINE = 12, 16
 
 
 def divided(links: Matrix, by: Array) -> Matrix:
-    """Divide each link by the values of `by` at both its ends."""
-    scale = sp.diags_array(np.divide(1, by, out=np.zeros_like(by), where=by > 1e-30))
-    return sp.csr_array(scale @ links @ scale)
+    """Divide each of the CSR `links` by the values of `by` at both its ends."""
+    scale = np.divide(1, by, out=np.zeros_like(by), where=by > 1e-30)
+    data = np.repeat(scale, np.diff(links.indptr)) * links.data * scale[links.indices]
+    return sp.csr_array((data, links.indices, links.indptr), links.shape)
 
 
 @njit(cache=True, nogil=True, fastmath={"contract"})
@@ -59,8 +60,9 @@ class Smoother:
             links = S.data, *structure(S, rows)
             _advance(*links, old, B[rows], np.float32(weight), older[rows])
 
+        ranges = row_ranges(S.indptr)
         for _ in range(int(np.log(tol / 2) / np.log(max(rate, 1e-9)))):
             weight = 1 / (1 - self._reach**2 * weight / 4)
-            thread_map(advance, row_ranges(S.indptr))
+            thread_map(advance, ranges)
             older, old = old, older
         return old

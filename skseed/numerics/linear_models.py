@@ -3,9 +3,11 @@
 import numpy as np
 import scipy.sparse as sp
 from numba import njit
+from scipy.linalg import lapack
 from sklearn.utils.extmath import safe_sparse_dot
 
 from skseed._typing import Array, Matrix
+from skseed.numerics.tables import add_outer, add_product, new_table, times
 from skseed.numerics.threads import structure
 
 #: The kernel is FFᵀ + `PATTERN_SHARE`·XXᵀ, for features F and patterns X.
@@ -14,81 +16,99 @@ PATTERN_SHARE = 0.4
 _BLOCK = 256
 
 
-def covariance(features: Array, noise: float) -> Array:
-    """Return the posterior covariance of standard normal weights, after seeing these rows."""
+def covariance_root(features: Array, noise: float) -> Array:
+    """Return R, where RRᵀ is the covariance of standard normal weights given these rows."""
     F = features.astype(np.float64)
-    return np.linalg.inv(np.eye(F.shape[1]) + F.T @ F / noise)
+    return lapack.dtrtri(lapack.dpotrf(np.eye(F.shape[1]) + F.T @ F / noise)[0])[0]
 
 
 def dense_ridge(features: Array, targets: Array, noise: float) -> Array:
     """Return the weights of a ridge regression on the dense features alone."""
-    return (covariance(features, noise) @ (features.T @ targets) / noise).astype(np.float32)
+    root = covariance_root(features, noise)
+    return (root @ (root.T @ (features.T @ targets)) / noise).astype(np.float32)
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@njit(cache=True, nogil=True, error_model="numpy")
 def _descend(
     order: Array,
-    rows: tuple[Array, Array, Array, Array],
+    rows: tuple[Array, Array, Array, Array, Array],
     codes: Array,
     targets: Array,
     penalty: np.float32,
     solution: tuple[Array, Array, Array],
 ) -> None:
     """Minimise the dual over each row's coefficients in turn, keeping the weights in step."""
-    (F, data, indices, indptr), (dual, feature_weights, pattern_weights) = rows, solution
-    share, scores = np.float32(PATTERN_SHARE), np.empty(targets.shape[1], dtype=np.float32)
+    (F, data, indices, starts, stops), (dual, by_feature, by_pattern) = rows, solution
+    share, width, flat = np.float32(PATTERN_SHARE), F.shape[1], F.ravel()
+    columns, curvatures = np.arange(width), np.full(len(F), penalty)
+    for i in range(len(F)):
+        for j in range(width):
+            curvatures[i] += F[i, j] * F[i, j]
+        for entry in range(starts[i], stops[i]):
+            curvatures[i] += share * data[entry] * data[entry]
+    steps = np.zeros((2, by_feature.shape[1]), dtype=np.float32)
     for i in order:
-        curvature, scores[:] = penalty, 0
-        for j in range(F.shape[1]):
-            curvature += F[i, j] * F[i, j]
-        for entry in range(indptr[i], indptr[i + 1]):
-            x, column = data[entry], indices[entry]
-            curvature += share * x * x
-            for k in range(len(scores)):
-                scores[k] += x * pattern_weights[column, k]
-        for k, score in enumerate(scores):
-            for j in range(F.shape[1]):
-                score += F[i, j] * feature_weights[k, j]
-            new = dual[i, k] + (targets[i, k] - score - penalty * dual[i, k]) / curvature
-            step = np.float32((max(new, 0) if k == codes[i] else min(new, 0)) - dual[i, k])
-            if step:
-                dual[i, k] += step
-                for j in range(F.shape[1]):
-                    feature_weights[k, j] += step * F[i, j]
-                for entry in range(indptr[i], indptr[i + 1]):
-                    pattern_weights[indices[entry], k] += share * step * data[entry]
+        features, moved, zero = flat[i * width : (i + 1) * width], False, np.float32(0)
+        steps[0] = 0  # first the scores, then the steps
+        add_product(features, columns, 0, width, by_feature, steps, 0)
+        add_product(data, indices, starts[i], stops[i], by_pattern, steps, 0)
+        for k in range(targets.shape[1]):
+            new = dual[i, k] + (targets[i, k] - steps[0, k] - penalty * dual[i, k]) / curvatures[i]
+            step = (max(new, zero) if k == codes[i] else min(new, zero)) - dual[i, k]
+            steps[0, k], steps[1, k] = step, share * step
+            dual[i, k] += step
+            moved |= step != 0
+        if moved:
+            add_outer(features, columns, 0, width, steps, 0, by_feature)
+            add_outer(data, indices, starts[i], stops[i], steps, 1, by_pattern)
 
 
 class SquaredHinge:
-    """Regression on labelled rows, at no loss where a score passes its target on the right side.
+    """Regression on some `rows`, at no loss where a score passes its target on the right side.
 
     That is above the target for the row's class in `codes`, and below it for the other classes.
     """
 
-    def __init__(self, features: Array, patterns: Matrix, codes: Array, penalty: float) -> None:
-        self._F, self._X, self._codes, self._penalty = features, patterns, codes, penalty
+    def __init__(
+        self, features: Array, patterns: Matrix, rows: Array, codes: Array, penalty: float
+    ) -> None:
+        self._F, self._codes, self._penalty = features[rows], codes, penalty
+        self._patterns, self._rows = patterns, rows
 
-    def solve(self, targets: Array) -> tuple[Array, Array, Array]:
-        """Return the dual coefficients, and the weights of the features and of the patterns."""
-        F, X, (n_rows, n_classes) = self._F, sp.csr_array(self._X), targets.shape
-        shapes = targets.shape, (n_classes, F.shape[1]), (X.shape[1], n_classes)
-        dual, by_feature, by_pattern = (np.zeros(shape, dtype=np.float32) for shape in shapes)
+    def _entries(self) -> tuple[Array, Array, Array, Array]:
+        """Return the patterns' values and columns, and where each row starts and stops in them."""
+        X, rows = self._patterns, self._rows
+        if sp.issparse(X):
+            indices, indptr = structure(X)
+            return X.data, indices, indptr[rows], indptr[rows + 1]
+        columns = np.tile(np.arange(X.shape[1], dtype=np.uint32), len(rows))
+        starts = X.shape[1] * np.arange(len(rows) + 1)
+        return X[rows].ravel(), columns, starts[:-1], starts[1:]
+
+    def solve(self, targets: Array, by_pattern: Array) -> tuple[Array, Array]:
+        """Return the dual coefficients, and a table of the features' weights.
+
+        The table `by_pattern` is corrected in place. Only the correction is penalised.
+        """
+        n_rows, n_classes = targets.shape
+        dual, by_feature = np.zeros_like(targets), new_table(self._F.shape[1], n_classes)
         # In random order a pass shrinks the gap by about exp(-penalty/(1 + penalty)), however
         # many rows there are. Few rows can afford to go further.
         passes = int(np.clip(1 + 1.6 / self._penalty + min(30, 1000 / n_rows), 4, 300))
-        rng, rows = np.random.default_rng(0), (F, X.data, *structure(X))
-        order = np.concatenate([rng.permutation(n_rows) for _ in range(passes)])
-        penalty = np.float32(self._penalty)
-        _descend(order, rows, self._codes, targets, penalty, (dual, by_feature, by_pattern))
-        return dual, by_feature.T, by_pattern
+        order = np.random.default_rng(0).permuted(np.tile(np.arange(n_rows), (passes, 1)), axis=1)
+        rows, solution = (self._F, *self._entries()), (dual, by_feature, by_pattern)
+        _descend(order.ravel(), rows, self._codes, targets, np.float32(self._penalty), solution)
+        return dual, by_feature
 
     def held_out(self, targets: Array) -> Array:
         """Return about the scores that each row would get from a fit to the other rows."""
-        dual, by_feature, by_pattern = self.solve(targets)
-        scores = self._F @ by_feature + self._X @ by_pattern
-        return scores - dual * self._variances()[:, None]
+        X = self._patterns[self._rows]
+        by_pattern = new_table(X.shape[1], targets.shape[1])
+        dual, by_feature = self.solve(targets, by_pattern)
+        scores = self._F @ by_feature + times(X, by_pattern)
+        return scores[:, : targets.shape[1]] - dual * self._variances(X)[:, None]
 
-    def _variances(self) -> Array:
+    def _variances(self, patterns: Matrix) -> Array:
         """Return the variance of each row's score given the others, as in a ridge regression.
 
         Many rows are split into blocks that keep each class together, and only their features
@@ -99,7 +119,7 @@ class SquaredHinge:
         precision = np.eye(features.shape[1]) + features.T @ features / diagonal
         by_class = np.argsort(self._codes, kind="stable")
         for rows in np.array_split(by_class, -(-len(by_class) // _BLOCK)):
-            F, X = features[rows], self._X[rows]
+            F, X = features[rows], patterns[rows]
             kernel = F @ np.linalg.solve(precision - F.T @ F / diagonal, F.T)
             kernel += PATTERN_SHARE * safe_sparse_dot(X, X.T, dense_output=True)
             kernel += self._penalty * np.eye(len(rows))

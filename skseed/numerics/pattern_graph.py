@@ -5,7 +5,7 @@ spectrum as G = ZᵀZ, whose size depends on the patterns alone, so all solves u
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -17,9 +17,12 @@ from sklearn.utils.extmath import row_norms, safe_sparse_dot
 from skseed._typing import Array, Matrix
 from skseed.numerics import sparse_products
 from skseed.numerics.rows import RowIndex
-from skseed.numerics.threads import row_ranges, structure, thread_map
+from skseed.numerics.tables import as_table, new_table, times
+from skseed.numerics.threads import row_ranges, serial_blas, slices, structure, thread_map
 
 _N_EIGENPAIRS = 16
+#: How many vectors share a pass over X: a cache line of them.
+_WIDTH = 8
 
 
 def inverse_root_degrees(X: Matrix, column_sums: Array) -> Array:
@@ -53,6 +56,12 @@ def filled(size: int, rows: Array, values: Array, fill: Any) -> Array:
     return out
 
 
+def _through_table(data: Array, indices: Array, indptr: Array, scale: Array, table: Array) -> Array:
+    out = new_table(len(table), table.shape[1], np.float64)
+    sparse_products.table_there_and_back(data, indices, indptr, scale, table, out)
+    return out
+
+
 class Spectrum(NamedTuple):
     """Some eigenvalues of G, their eigenvectors as rows, and a ceiling on the other values."""
 
@@ -83,6 +92,10 @@ class PatternOperator(ABC):
     @abstractmethod
     def project(self, vector: Array) -> Any:
         """Return the node vector Zv."""
+
+    def project_all(self, vectors: Sequence[Array]) -> list[Any]:
+        """Return the node vector Zv for each vector, perhaps faster than one by one."""
+        return [self.project(vector) for vector in vectors]
 
     @property
     @abstractmethod
@@ -125,6 +138,7 @@ class PatternOperator(ABC):
         return vector / (np.linalg.norm(vector) or 1.0)
 
     @cached_property
+    @serial_blas()
     def spectrum(self) -> Spectrum:
         """G's leading eigenpairs, as far as they stand out, and a ceiling on the other values."""
         values, vectors = np.ones(1), self.trivial_eigenvector[None]
@@ -179,20 +193,19 @@ class PatternGraph(PatternOperator):
         scale = self._gram_scale
         if not self._ranges:
             return (V @ self._X.T * scale * scale) @ self._X
-        out, fours = np.empty_like(V), len(V) - len(V) % 4
-        for k in range(0, fours, 4):
-            columns = np.ascontiguousarray(V[k : k + 4].T)
-            out[k : k + 4] = self._sum_over_ranges(
-                sparse_products.there_and_back_by_four, columns
-            ).T
-        for k in range(fours, len(V)):
-            out[k] = self._sum_over_ranges(sparse_products.there_and_back, V[k])
+        if len(V) == 1:
+            return self._sum_over_ranges(sparse_products.there_and_back, V[0])[None]
+        out = np.empty_like(V)
+        for batch in slices(0, len(V), _WIDTH):
+            table = as_table(V[batch].T)
+            out[batch] = self._sum_over_ranges(_through_table, table).T[: len(out[batch])]
         return out
 
     def _sum_over_ranges(self, kernel: Callable[..., Array], V: Array) -> Array:
-        total, *others = thread_map(
+        first, *others = thread_map(
             lambda rows: kernel(*self._parts(rows), self._gram_scale[rows], V), self._ranges
         )
+        total = first + others.pop() if others else np.ascontiguousarray(first)
         for other in others:
             total += other
         return total
@@ -209,14 +222,29 @@ class PatternGraph(PatternOperator):
     def project(self, vector: Array) -> Array:
         if not self._ranges:
             return self._scale * (self._X @ vector)
-        out = np.empty(len(self._scale))
+        return self._project_with(sparse_products.project, vector)
+
+    def _project_with(self, kernel: Callable[..., None], V: Array) -> Array:
+        out = np.empty((len(self._scale), *V.shape[1:]))
         thread_map(
-            lambda rows: sparse_products.project(
-                *self._parts(rows), self._scale[rows], vector, out[rows]
-            ),
-            self._ranges,
+            lambda rows: kernel(*self._parts(rows), self._scale[rows], V, out[rows]), self._ranges
         )
         return out
+
+    def project_all(self, vectors: Sequence[Array]) -> list[Array]:
+        if not self._ranges or len(vectors) < 2:
+            return super().project_all(vectors)
+        if len(vectors) == 2:
+            pair = self._project_with(sparse_products.project_pair, np.column_stack(vectors))
+            return [column.copy() for column in pair.T]
+        projected = []
+        for batch in slices(0, len(vectors), _WIDTH):
+            table = new_table(self.n_patterns, len(vectors[batch]), np.float64)
+            for column, vector in zip(table.T, vectors[batch], strict=False):
+                column[:] = vector
+            products = times(self._X, table).T[: len(vectors[batch])]
+            projected += [self._scale * product for product in products]
+        return projected
 
     @cached_property
     def self_loops(self) -> Array:

@@ -5,7 +5,7 @@ weights w = Φᵀf have the inner products yᵀ(I + ZQZᵀ)y', where Q = αM −
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -13,14 +13,14 @@ import numpy as np
 import scipy.sparse as sp
 from numba import njit
 from scipy.linalg import cho_factor, cho_solve
-from sklearn.utils import gen_batches
 
 from skseed._typing import Array, Matrix
 from skseed.numerics.cache import Cache
 from skseed.numerics.pattern_graph import PatternOperator, sum_rows
+from skseed.numerics.rotation import eigenvalue_of_q
 from skseed.numerics.solvers import solve_roughly, solve_twice
 from skseed.numerics.sparse_products import project
-from skseed.numerics.threads import structure
+from skseed.numerics.threads import serial_blas, slices, structure
 
 #: A side of X up to this long may be factorised densely.
 DENSE_LIMIT = 2048
@@ -40,17 +40,13 @@ def invert(matrix: Array, alpha: float) -> Array:
 class Spread:
     """What spreads from one class's seeds. All of it is linear in the seeds."""
 
-    graph: PatternOperator
     seeds: Array
     t: Array  # Zᵀy, as its non-zero entries
     t_patterns: Array
     weights: Array  # Mt
     turn: Array  # Qt
-
-    @cached_property
-    def affinity(self) -> Any:
-        """The node vector ZMt per seed: an unlabelled row's f/s, up to a factor α(1−α)."""
-        return self.graph.project(self.weights / len(self.seeds))
+    #: Node vectors that were made from these, by name.
+    made: dict[str, Any] = field(default_factory=dict)
 
     @cached_property
     def squared_norm(self) -> float:
@@ -59,7 +55,6 @@ class Spread:
 
     def __add__(self, other: "Spread") -> "Spread":
         return Spread(
-            self.graph,
             np.concatenate([self.seeds, other.seeds]),
             np.concatenate([self.t, other.t]),
             np.concatenate([self.t_patterns, other.t_patterns]),
@@ -79,6 +74,8 @@ class Propagator:
         cheap = size**2 <= max(2**16, 4 * graph.n_entries) or beta > 0.5
         self.dense = size <= DENSE_LIMIT and cheap
         self._inverse = invert(graph.gram_matrix, self.alpha) if self.dense else None
+        self.deflates = self.alpha > 2 / 3 and not self.dense
+        self.expects_emr = False
         # Aim at rounding level where that costs little.
         self._accuracy = 1e-7 if graph.n_entries > 200_000 else 1e-12
         # The row that a query solved for is usually the one taught next.
@@ -95,23 +92,45 @@ class Propagator:
 
     def turn_forms(self, T: Array) -> Array:
         """Return tᵀQt for each row t of `T`."""
+        known, gap = 0.0, self.damping
+        if self.deflates:
+            # What is left without the leading eigenvectors takes a few steps, whatever β is.
+            values, vectors, ceiling = self.graph.spectrum
+            with serial_blas():
+                along, gap = T @ vectors.T, max(gap, 1 - self.alpha * ceiling)
+                known, T = along**2 @ eigenvalue_of_q(self.alpha, values), T - along @ vectors
         if self._inverse is not None:
             once = T @ self._inverse
         else:
             # The errors of tᵀMt and ‖Mt‖² are of second order in the residual.
-            tol = 0.1 * np.sqrt(self._accuracy) * self.damping**3
+            tol = 0.1 * np.sqrt(self._accuracy) * gap**3
             once = solve_roughly(self.graph.gram, self.alpha, T, tol)
-        return np.einsum("ij,ij->i", self.turn(T, once), once)
+        return known + np.einsum("ij,ij->i", self.turn(T, once), once)
+
+    def affinities(self, spreads: Sequence[Spread]) -> list[Any]:
+        """Return each node vector ZMt per seed: an unlabelled row's f/s, up to a factor α(1−α)."""
+        new = [spread for spread in spreads if "affinity" not in spread.made]
+        if self.expects_emr and len(new) == 1:
+            # The query that follows a label needs ZQt too, and one pass makes both.
+            (spread,) = new
+            both = self.graph.project_all([spread.weights / len(spread.seeds), spread.turn])
+            spread.made.update(affinity=both[0], turn=both[1])
+        else:
+            for batch in self.batches(len(new)):
+                vectors = [spread.weights / len(spread.seeds) for spread in new[batch]]
+                for spread, made in zip(new[batch], self.graph.project_all(vectors), strict=True):
+                    spread.made["affinity"] = made
+        return [spread.made["affinity"] for spread in spreads]
 
     def batches(self, count: int) -> list[slice]:
         """Split `count` solves into batches whose vectors take little memory beside X."""
-        size = 4 * max(1, min(self.graph.n_entries // 32, 2**18) // self.graph.n_patterns)
-        return list(gen_batches(count, max(size, 32 * self.dense))) if count else []
+        size = 4 * max(1, min(self.graph.n_entries // 16, 2**19) // self.graph.n_patterns)
+        return slices(0, count, max(size, 32 * self.dense))
 
     def _spread(self, seed_sets: Sequence[Array]) -> list[Spread]:
         T = np.array([sum_rows(self.graph.rows(seeds)) for seeds in seed_sets])
         return [
-            Spread(self.graph, seeds, t[t > 0], np.flatnonzero(t), u, self.turn(u, v))
+            Spread(seeds, t[used := np.flatnonzero(t > 0)], used, u, self.turn(u, v))
             for seeds, t, u, v in zip(seed_sets, T, *self.solve(T), strict=True)
         ]
 
@@ -169,7 +188,7 @@ def products(Z: Matrix, vectors: Sequence[Array]) -> Array:
 
 
 def affinities(Z: Matrix, spreads: Sequence[Spread]) -> Array:
-    """Return each class's `Spread.affinity` for any rows `Z`."""
+    """Return what `Propagator.affinities` does, for any rows `Z`."""
     counts = np.array([[len(spread.seeds)] for spread in spreads])
     return products(Z, [spread.weights for spread in spreads]) / counts
 
@@ -192,17 +211,36 @@ def normalise(values: Array) -> Array:
     return values
 
 
-def largest(*columns: Array) -> Array:
-    """Return the largest of the columns at each place."""
-    top = columns[0].copy()
+@njit(cache=True, nogil=True, fastmath={"nnan", "nsz"})
+def first_largest_in_rows(table: Array, n_classes: int) -> Array:
+    """Return the class that `normalise` would make the first likeliest in each row."""
+    codes = np.zeros(len(table), dtype=np.intp)
+    for i in range(len(table)):
+        top, code = 0.0, 0
+        for k in range(n_classes):
+            top = max(top, table[i, k])
+        for k in range(n_classes - 1, -1, -1):
+            code = k if table[i, k] >= top * (1 - TIE) else code
+        codes[i] = code
+    return codes
+
+
+def all_zero(*columns: Array) -> Array:
+    """Tell where every column is zero."""
+    zero = columns[0] == 0
     for column in columns[1:]:
-        np.maximum(top, column, out=top)
-    return top
+        if not zero.any():
+            break
+        zero &= column == 0
+    return zero
 
 
 def first_largest(*columns: Array) -> Array:
     """Return which non-negative column is largest at each place, the first one among ties."""
-    least = largest(*columns) * (1 - TIE)
+    least = columns[0].copy()
+    for column in columns[1:]:
+        np.maximum(least, column, out=least)
+    least *= 1 - TIE
     index = np.zeros(len(least), dtype=np.min_scalar_type(len(columns)))
     behind = np.ones(len(least), dtype=bool)
     for column in columns[:-1]:

@@ -1,18 +1,16 @@
 """Margin and Expected Model Rotation for Laplacian label propagation.
 
-Labelling row i as class k turns that class's weights w into w + wᵢ. The angle follows from
-a = ‖w‖², b = ⟨w, wᵢ⟩ and c = ‖wᵢ‖². Only c is costly, a solve for each row; the angle grows
-with it, so an upper bound on c shows which rows could win.
+Of what `rotation` needs, only c is costly: a solve for each row. The angle grows with it, so an
+upper bound on c shows which rows could win.
 """
 
 from collections.abc import Sequence
 from functools import cached_property, partial
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
-from numba import njit
 from sklearn.utils.extmath import safe_sparse_dot
 
 from skseed._typing import Array
@@ -26,45 +24,14 @@ from skseed.numerics.propagation import (
     invert,
     products,
 )
+from skseed.numerics.propagation_batches import ShortlistMargin, ShortlistRotation
+from skseed.numerics.rotation import eigenvalue_of_q, expectation, rotation
 
 #: The inner products lose about β² times the rounding error.
 MAX_EMR_BETA = 1e6
-
-
-@njit(cache=True, nogil=True, error_model="numpy")
-def rotation(a: float, b: Array, c: Array, zero: float) -> Array:
-    """Return 1 − |cos|: 1 if just one of the vectors is `zero`, and 0 if both are."""
-    out = np.empty(len(b))
-    for i in range(len(b)):
-        after = a + 2 * b[i] + c[i]
-        # As sin²/(1 + |cos|), which keeps its digits when the angle is small.
-        product = a * after
-        turned = max(a * c[i] - b[i] * b[i], 0.0) / (product + abs(a + b[i]) * np.sqrt(product))
-        out[i] = turned if min(a, after) > zero else 1.0 * (max(a, after) > zero)
-    return out
-
-
-def _expectation(*columns: Array) -> Array:
-    """Average the second half of the columns with the first half as weights, or else evenly."""
-    weights, values = columns[: len(columns) // 2], columns[len(columns) // 2 :]
-    total, weight = np.zeros(len(columns[0])), np.zeros(len(columns[0]))
-    for class_weight, value in zip(weights, values, strict=True):
-        _accumulate(class_weight, value, total, weight)
-    if len(unreached := np.flatnonzero(weight == 0)):
-        total[unreached], weight[unreached] = sum(v[unreached] for v in values), len(values)
-    return total / weight
-
-
-@njit(cache=True, nogil=True)
-def _accumulate(weights: Array, values: Array, total: Array, weight: Array) -> None:
-    for i in range(len(total)):
-        total[i] += weights[i] * values[i]
-        weight[i] += weights[i]
-
-
-def eigenvalue_of_q(alpha: float, value: Any) -> Any:
-    """Return Q's eigenvalue where G has this one. It peaks at (3α − 2)/α²."""
-    return (2 * alpha - 1 - alpha**2 * value) / (1 - alpha * value) ** 2
+#: In a batch up to this size, every pick is exact.
+EXACT_BATCH = 32
+_ROWS_PER_PICK = 4
 
 
 def _jensen_bound(alpha: float, loops: Array, two_step_loops: Array, trivial: Array) -> Array:
@@ -75,12 +42,11 @@ def _jensen_bound(alpha: float, loops: Array, two_step_loops: Array, trivial: Ar
 
 
 class Rotations:
-    """The parts of EMR that outlast a query: each row's c, and each class's bounds."""
+    """The parts of EMR that outlast a query: each row's c, or a bound on it."""
 
     def __init__(self, propagator: Propagator) -> None:
         self.propagator = propagator
         self._solved: dict[int, float] = {}
-        self._bounds: WeakKeyDictionary[Spread, Any] = WeakKeyDictionary()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.propagator,)
@@ -99,7 +65,7 @@ class Rotations:
         missing = np.array([row for row in rows.tolist() if row not in self._solved])
         if graph.n_rows <= propagation.DENSE_LIMIT and not solver.dense and len(missing) > 15:
             self._solved.update(enumerate(self._all_norms.tolist()))
-        elif len(missing) == 1:
+        elif len(missing) == 1 and not solver.deflates:
             self._solved[int(missing[0])] = solver.from_row(int(missing[0])).squared_norm
         else:
             for batch in solver.batches(len(missing)):
@@ -133,20 +99,24 @@ class Rotations:
         """The size that rounding gives to the squared norm of zero weights."""
         return 1e-14 * len(spread.seeds) * max(100, (1 + self.propagator.beta) ** 1.5)
 
-    def bounds(self, spread: Spread) -> Any:
-        """Return a node vector that is at least each row's rotation of this class."""
-        if (bounds := self._bounds.get(spread)) is None:
-            graph = self.propagator.graph
-            arguments = spread.squared_norm, graph.project(spread.turn), self.norm_bounds
-            bounds = self._bounds[spread] = graph.map(rotation, *arguments, self.zero(spread))
-        return bounds
+    def bounds(self, spreads: Sequence[Spread]) -> list[Any]:
+        """Return for each class a node vector that is at least each row's rotation of it."""
+        graph, new = self.propagator.graph, [s for s in spreads if "bounds" not in s.made]
+        self.propagator.expects_emr = True
+        for batch in self.propagator.batches(len(new)):
+            ready = new[0].made.pop("turn", None) if len(new) == 1 else None
+            turns = graph.project_all([s.turn for s in new[batch]]) if ready is None else [ready]
+            for spread, b in zip(new[batch], turns, strict=True):
+                arguments = spread.squared_norm, b, self.norm_bounds, self.zero(spread)
+                spread.made["bounds"] = graph.map(rotation, *arguments)
+        return [spread.made["bounds"] for spread in spreads]
 
     def expected(self, spreads: Sequence[Spread], rows: Array) -> Array:
         """Return the expected rotation of these rows."""
         Z, c = self.propagator.graph.rows(rows), self.norms(rows)
         pairs = zip(spreads, products(Z, [spread.turn for spread in spreads]), strict=True)
         turned = [rotation(spread.squared_norm, b, c, self.zero(spread)) for spread, b in pairs]
-        return _expectation(*affinities(Z, spreads), *turned)
+        return expectation(*affinities(Z, spreads), *turned)
 
 
 class PropagationCriterion(Criterion):
@@ -159,6 +129,17 @@ class PropagationCriterion(Criterion):
         k = first_largest(*affinities(self.graph.rows(np.array([row])), self.spreads))[0]
         self.spreads[k] += self.propagator.from_row(row)
 
+    def needs_shortlist(self, n_rows: int, size: int) -> bool:
+        return size > EXACT_BATCH
+
+    def shortlist(self, rows: Array, values: Array, size: int) -> Array:
+        """Return the best rows, about as many of each predicted class."""
+        predicted = self.graph.map(first_largest, *self.propagator.affinities(self.spreads))
+        order = np.argsort(-values, kind="stable")
+        classes = pd.Series(np.asarray(self.graph.by_row(predicted))[rows[order]])
+        place_in_class = classes.groupby(classes).cumcount().to_numpy()
+        return order[np.argsort(place_in_class, kind="stable")[: _ROWS_PER_PICK * size]]
+
 
 class Margin(PropagationCriterion):
     """Minus the gap between the two largest scores per seed."""
@@ -167,8 +148,12 @@ class Margin(PropagationCriterion):
 
     def values(self) -> Any:
         factor = -self.propagator.alpha * self.propagator.damping
-        columns = (spread.affinity for spread in self.spreads)
+        columns = self.propagator.affinities(self.spreads)
         return self.graph.by_row(self.graph.map(lambda *h: factor * top_two_gap(*h), *columns))
+
+    def narrowed(self, rows: Array) -> Criterion:
+        self.assume(int(rows[-1]))
+        return ShortlistMargin(self.propagator, self.spreads, self.graph.rows(rows))
 
 
 class ExpectedRotation(PropagationCriterion):
@@ -186,9 +171,15 @@ class ExpectedRotation(PropagationCriterion):
         self.rotations = rotations
 
     def values(self) -> Any:
-        weights = [spread.affinity for spread in self.spreads]
-        bounds = [self.rotations.bounds(spread) for spread in self.spreads]
-        return self.graph.by_row(self.graph.map(_expectation, *weights, *bounds))
+        weights = self.propagator.affinities(self.spreads)
+        bounds = self.rotations.bounds(self.spreads)
+        return self.graph.by_row(self.graph.map(expectation, *weights, *bounds))
 
     def exact(self, rows: Array) -> Array:
         return self.rotations.expected(self.spreads, rows)
+
+    def narrowed(self, rows: Array) -> Criterion:
+        self.assume(int(rows[-1]))
+        c = self.graph.at_rows(rows, self.rotations.norm_bounds)[0]
+        zero = self.rotations.zero(self.spreads[0])
+        return ShortlistRotation(self.propagator, self.spreads, self.graph.rows(rows), c, zero)

@@ -9,7 +9,7 @@ from numba import njit
 from scipy.spatial import KDTree
 
 from skseed._typing import Array, Matrix
-from skseed.numerics.threads import row_ranges, structure, thread_map
+from skseed.numerics.threads import row_ranges, slices, structure, thread_map
 
 #: The key of a row of zeros.
 EMPTY_KEY = 0
@@ -36,7 +36,21 @@ def _sparse_keys(bits: Array, indices: Array, indptr: Array, keys: Array) -> Non
 
 
 @njit(cache=True, nogil=True)
+def _ascending(indices: Array, indptr: Array) -> bool:
+    # Count the falls in one sweep, which is quick for short rows too, less those between rows.
+    falls, one = 0, np.uintp(1)
+    for entry in range(np.uintp(indptr[0]) + one, np.uintp(indptr[-1])):
+        falls += indices[entry] <= indices[entry - one]
+    for row in range(1, len(indptr) - 1):
+        if indptr[0] < indptr[row] < indptr[row + 1]:
+            falls -= indices[indptr[row]] <= indices[np.uintp(indptr[row]) - one]
+    return falls == 0
+
+
+@njit(cache=True, nogil=True)
 def _repeats(indices: Array, indptr: Array, width: int) -> bool:
+    if _ascending(indices, indptr):
+        return False
     last_row, repeated = np.full(width, -1, dtype=np.int32), False
     for row in range(len(indptr) - 1):
         for entry in range(indptr[row], indptr[row + 1]):
@@ -61,17 +75,21 @@ def _dense_keys(bits: Array, keys: Array) -> None:
         keys[row] = key
 
 
-def matrix_keys(X: Matrix) -> Array:
-    """Return a key for each row that depends on its values alone, not on how they are stored."""
+def matrix_keys(X: Matrix, *, distinct_columns: bool = False) -> Array:
+    """Return a key for each row that depends on its values alone, not on how they are stored.
+
+    `distinct_columns` promises that no row of a sparse `X` holds a column twice.
+    """
     keys = np.empty(X.shape[0], dtype=np.uint64)
     if not sp.issparse(X):
-        step = max(1, 2**22 // max(1, X.shape[1]))
-        for start in range(0, len(X), step):
-            values = np.ascontiguousarray(X[start : start + step], dtype=np.float64)
-            _dense_keys(values.view(np.uint64), keys[start : start + step])
+
+        def fill(rows: slice) -> None:
+            _dense_keys(np.ascontiguousarray(X[rows], np.float64).view(np.uint64), keys[rows])
+
+        thread_map(fill, slices(0, len(X), max(1, 2**19 // max(1, X.shape[1]))))
         return keys
     X = X.tocsr()
-    if repeats_a_column(X):
+    if not distinct_columns and repeats_a_column(X):
         X = X.tocoo().tocsr()
     bits = np.ascontiguousarray(X.data, dtype=np.float64).view(np.uint64)
     thread_map(
@@ -113,7 +131,8 @@ class RowIndex:
 
     def find(self, keys: Array) -> Array:
         """Return the first row with each key, or -1."""
-        return np.append(self.firsts, -1)[self.distinct.get_indexer(keys)]
+        groups = self.groups if np.array_equal(keys, self.keys) else self.distinct.get_indexer(keys)
+        return np.where(groups < 0, -1, self.firsts[groups]) if len(self) else groups
 
     def match(self, keys: Array, free: Array | None = None) -> Array:
         """Give each key a row of its own among the `free` ones, or -1 when none is left."""

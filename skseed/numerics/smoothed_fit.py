@@ -3,6 +3,7 @@
 from functools import cached_property
 
 import numpy as np
+import scipy.sparse as sp
 from numba import njit
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
@@ -11,29 +12,33 @@ from sklearn.utils.extmath import softmax
 from skseed._typing import Array, Matrix
 from skseed.numerics.class_profiles import Profiles
 from skseed.numerics.linear_models import SquaredHinge, dense_ridge
-from skseed.numerics.smoothing import NewRows, SmoothedRows
+from skseed.numerics.new_rows import LinearMap
+from skseed.numerics.smoothing import SmoothedRows
+from skseed.numerics.tables import as_table, new_table, times
+from skseed.numerics.threads import blocks, serial_blas, structure, thread_map
 
 _GUESS_NOISE = 1.0
 #: Many labels lower the penalty by this share, and this many labels by half of it.
 _RELAXED, _RELAXED_HALF = 0.8, 200
 #: The sharpness of the probabilities before any evidence, and the spread of its logarithm.
-_SHARPNESS, _SHARPNESS_SPREAD = 6.0, 0.5
+SHARPNESS, _SHARPNESS_SPREAD = 6.0, 0.5
 #: Self-training spreads the scores more than the held-out ones are spread.
 _CAUTION = 0.8
 _SAMPLE = 500
 
 
 @njit(cache=True, nogil=True)
-def best_two(scores: Array) -> tuple[Array, Array]:
-    """Return each row's first best column, and its lead over the next best, or 0 if alone."""
-    codes, leads = np.zeros(len(scores), dtype=np.intp), np.empty(len(scores), dtype=np.float32)
+def best_two(scores: Array, n_classes: int) -> tuple[Array, Array]:
+    """Return each row's first best class, and its lead over the next best, or 0 if alone."""
+    codes, leads = np.empty(len(scores), dtype=np.intp), np.empty(len(scores), dtype=np.float32)
     for row in range(len(scores)):
         best = second = np.float32(-np.inf)
-        for code in range(scores.shape[1]):
+        chosen = 0
+        for code in range(n_classes):
             value = scores[row, code]
-            codes[row] = code if value > best else codes[row]
+            chosen = code if value > best else chosen
             best, second = max(best, value), max(second, min(best, value))
-        leads[row] = best - second if scores.shape[1] > 1 else 0
+        codes[row], leads[row] = chosen, best - second if n_classes > 1 else 0
     return codes, leads
 
 
@@ -45,8 +50,26 @@ def evenly(rows: Array, size: int) -> Array:
     return rows[((places + places * 0.618034 % 1) * (len(rows) / size)).astype(np.intp)]
 
 
-def _centred(scores: Array) -> Array:
-    return scores - scores.mean(axis=1, keepdims=True)
+@njit(cache=True, nogil=True)
+def _spread(scores: Array) -> float:
+    """Return the root mean square of the scores, each less the mean of its row."""
+    total = 0.0
+    for row in scores:
+        mean = row.mean()
+        for score in row:
+            total += (score - mean) ** 2
+    return np.sqrt(total / scores.size)
+
+
+@njit(cache=True, nogil=True)
+def _uses_any(data: Array, indices: Array, indptr: Array, wanted: Array) -> Array:
+    uses = np.zeros(len(indptr) - 1, dtype=np.bool_)
+    for row in range(len(uses)):
+        for entry in range(indptr[row], indptr[row + 1]):
+            if wanted[indices[entry]] and data[entry]:
+                uses[row] = True
+                break
+    return uses
 
 
 class SmoothedFit:
@@ -55,7 +78,7 @@ class SmoothedFit:
     Attributes
     ----------
     feature_weights, pattern_weights
-        One column for each class.
+        Tables with a column for each class.
     scores
         The pool's scores, in which no row has a part in its own class's profile.
     best, leads
@@ -64,50 +87,90 @@ class SmoothedFit:
         Masks of the rows and columns that are joined to a labelled row. Other rows score 0.
     """
 
+    @serial_blas()
     def __init__(self, pool: SmoothedRows, codes: Array, n_classes: int, alpha: float) -> None:
-        self.pool, self.seeds = pool, np.flatnonzero(codes >= 0)
+        self.pool, self.seeds, self.n_classes = pool, np.flatnonzero(codes >= 0), n_classes
         self._given = codes[self.seeds]
         seeded = np.zeros(len(codes) + len(pool.columns) + 1, dtype=bool)
         seeded[pool.row_parts[self.seeds]] = True
-        self.reached, self.reached_columns = seeded[pool.row_parts], seeded[pool.column_parts]
-        self._targets = _centred(np.equal.outer(self._given, range(n_classes)).astype(np.float32))
-        features, patterns = pool.features[self.seeds], pool.patterns[self.seeds]
+        self.reached = seeded.take(pool.row_parts)
+        self.reached_columns = seeded.take(pool.column_parts)
+        classes = np.arange(n_classes)
+        self._targets = np.equal.outer(self._given, classes) - np.float32(1 / n_classes)
+        self._blocks = blocks(len(codes), (pool.features.size + pool.patterns.size) * 8)
 
-        profiles = self._profiles(features)
-        residuals = self._targets - _centred(profiles.score(patterns, self.seeds))
+        profiles = self._profiles()
+        # The hinge sees the profiles' weights whole: with each row's own part, and not centred.
+        scores, own = self._by_profiles(profiles, self.seeds)
+        targets = self._targets + scores.mean(axis=1, keepdims=True)
+        targets[np.arange(len(own)), self._given] += own
         penalty = alpha * (1 - _RELAXED * len(self.seeds) / (len(self.seeds) + _RELAXED_HALF))
-        self._hinge = SquaredHinge(features, patterns, self._given, penalty)
-        _, self.feature_weights, correction = self._hinge.solve(residuals)
+        self._hinge = SquaredHinge(pool.features, pool.patterns, self.seeds, self._given, penalty)
         self.pattern_weights = profiles.weights
-        self.pattern_weights += correction
-        self.scores = profiles.score(pool.patterns, slice(None))
-        self.scores += pool.features @ self.feature_weights
-        self.scores[~self.reached] = 0
-        self.best, self.leads = best_two(self.scores)
+        self.feature_weights = self._hinge.solve(targets, self.pattern_weights)[1]
+        self._score_pool(profiles)
 
-    def _profiles(self, features: Array) -> Profiles:
+    def _by_profiles(self, profiles: Profiles, rows: Array) -> tuple[Array, Array]:
+        """Return these rows' scores by the profiles alone, and the own parts that they lack."""
+        scores = new_table(len(rows), self.n_classes)
+        return scores[:, : self.n_classes], profiles.add_scores(rows, scores)
+
+    def _profiles(self) -> Profiles:
         """Guess every row's class from its dense features, and profile the classes by that."""
-        pool = self.pool
-        scores = pool.features @ dense_ridge(features, self._targets, _GUESS_NOISE)
-        guesses = np.where(self.reached, scores.argmax(axis=1), -1)
-        guesses[self.seeds] = self._given
-        profiles = Profiles(pool.patterns, guesses, scores.shape[1])
+        F, n_classes = self.pool.features, self.n_classes
+        ridge = as_table(dense_ridge(F[self.seeds], self._targets, _GUESS_NOISE))
+        parts = thread_map(lambda rows: best_two(F[rows] @ ridge, n_classes)[0], self._blocks)
+        guesses = np.concatenate(parts)
+        guesses[~self.reached], guesses[self.seeds] = -1, self._given
+        profiles = Profiles(self.pool.patterns, guesses, n_classes)
         # The profiles' scores are brought to the scale of the ridge's, which is the targets'.
         sample = evenly(np.flatnonzero(self.reached), _SAMPLE)
-        spread = _centred(profiles.score(pool.patterns[sample], sample)).std()
-        profiles.scale(scores[sample].std() / spread if spread > 1e-4 else 0)
+        spread = _spread(self._by_profiles(profiles, sample)[0])
+        wanted = _spread(F[sample] @ ridge[:, :n_classes])
+        profiles.scale(wanted / spread if spread > 1e-4 else 0)
         return profiles
+
+    def _score_pool(self, profiles: Profiles) -> None:
+        table = np.empty((len(self.reached), self.feature_weights.shape[1]), dtype=np.float32)
+
+        def score(rows: slice) -> tuple[Array, Array]:
+            scores = np.matmul(self.pool.features[rows], self.feature_weights, out=table[rows])
+            profiles.add_scores(rows, scores)
+            scores[~self.reached[rows]] = 0
+            return best_two(scores, self.n_classes)
+
+        self.best, self.leads = map(
+            np.concatenate, zip(*thread_map(score, self._blocks), strict=True)
+        )
+        self.scores = table[:, : self.n_classes]
 
     def reaches(self, patterns: Matrix) -> Array:
         """Tell which new rows use a column that is joined to a labelled row."""
-        return abs(patterns) @ self.reached_columns.astype(np.float32) > 0
-
-    def score(self, rows: NewRows) -> Array:
-        """Return the scores of rows outside the pool."""
-        scores = rows.patterns @ self.pattern_weights + rows.features @ self.feature_weights
-        return scores * self.reaches(rows.patterns)[:, None]
+        if sp.issparse(patterns):
+            return _uses_any(patterns.data, *structure(patterns), self.reached_columns)
+        return patterns[:, self.reached_columns].any(axis=1)
 
     @cached_property
+    def _linear_weights(self) -> Array:
+        """The weights of the patterns, with what they earn through the features."""
+        weights = times(self.pool.feature_map.weights, self.feature_weights)  # type: ignore[union-attr]
+        weights += self.pattern_weights
+        return weights
+
+    @serial_blas()
+    def score(self, patterns: Matrix) -> Array:
+        """Return the scores of rows outside the pool."""
+        if isinstance(feature_map := self.pool.feature_map, LinearMap):
+            scores = times(patterns, self._linear_weights)
+            scores += feature_map.mean @ self.feature_weights
+        else:
+            scores = times(patterns, self.pattern_weights)
+            scores += feature_map(patterns, self.pool.n_neighbors) @ self.feature_weights
+        scores[~self.reaches(patterns)] = 0
+        return scores[:, : self.n_classes]
+
+    @cached_property
+    @serial_blas()
     def held_out(self) -> Array:
         """The scores of the labelled rows, each left out of the regression.
 
@@ -132,10 +195,10 @@ class SmoothedFit:
         scores, given = scores[testable], self._given[testable]
 
         def loss(shift: float) -> float:
-            logs = log_softmax(_SHARPNESS * np.exp(shift) * scores, axis=1)
+            logs = log_softmax(SHARPNESS * np.exp(shift) * scores, axis=1)
             return (shift / _SHARPNESS_SPREAD) ** 2 / 2 - logs[np.arange(len(given)), given].sum()
 
-        return float(_CAUTION * _SHARPNESS * np.exp(minimize_scalar(loss, bounds=(-3, 3)).x))
+        return float(_CAUTION * SHARPNESS * np.exp(minimize_scalar(loss, bounds=(-3, 3)).x))
 
     def proba(self, scores: Array) -> Array:
         """Turn scores into probabilities."""

@@ -58,7 +58,7 @@ def _iterate(
     scalars[:, 1], scalars[:, 2:] = 1, np.einsum("ij,ij->i", T, T)[:, None]
     active = list(range(len(T)))
     for _ in range(MAX_ITERATIONS):
-        products = zip(active, gram(p[active]), strict=True)
+        products = zip(active, gram(p if len(active) == len(p) else p[active]), strict=True)
         active = [
             k for k, Gp in products if not _step(vectors[k], scalars[k], Gp, alpha, tol, entrywise)
         ]

@@ -4,9 +4,10 @@ import numpy as np
 from numba import njit
 
 from skseed._typing import Array
+from skseed.numerics.tables import add_outer, add_product
 
 
-@njit(cache=True, nogil=True, inline="always")
+@njit(cache=True, nogil=True, forceinline=True)
 def _dot(data: Array, indices: Array, start: np.uint64, stop: np.uint64, vector: Array) -> float:
     # Four sums, because one would wait for each addition before it could start the next.
     one, two, three, four = np.uint64(1), np.uint64(2), np.uint64(3), np.uint64(4)
@@ -28,6 +29,25 @@ def project(data: Array, indices: Array, indptr: Array, scale: Array, v: Array, 
     for row in range(len(scale)):
         start, stop = np.uint64(indptr[row]), np.uint64(indptr[row + 1])
         out[row] = scale[row] * _dot(data, indices, start, stop, v)
+
+
+@njit(cache=True, nogil=True)
+def project_pair(
+    data: Array, indices: Array, indptr: Array, scale: Array, pair: Array, out: Array
+) -> None:
+    """Write the product of Z with the two columns of `pair` into those of `out`."""
+    one, two, flat = np.uint64(1), np.uint64(2), pair.ravel()
+    for row in range(len(scale)):
+        at, stop = np.uint64(indptr[row]), np.uint64(indptr[row + 1])
+        a = b = c = d = 0.0
+        while at + two <= stop:
+            i, j = two * indices[at], two * indices[at + one]
+            a, b = a + data[at] * flat[i], b + data[at] * flat[i + one]
+            c, d = c + data[at + one] * flat[j], d + data[at + one] * flat[j + one]
+            at += two
+        if at < stop:
+            a, b = a + data[at] * pair[indices[at], 0], b + data[at] * pair[indices[at], 1]
+        out[row, 0], out[row, 1] = scale[row] * (a + c), scale[row] * (b + d)
 
 
 @njit(cache=True, nogil=True, fastmath=False)
@@ -52,25 +72,18 @@ def there_and_back(data: Array, indices: Array, indptr: Array, scale: Array, v: 
 
 
 @njit(cache=True, nogil=True)
-def there_and_back_by_four(
-    data: Array, indices: Array, indptr: Array, scale: Array, V: Array
-) -> Array:
-    """Return ZᵀZV for exactly four columns, which costs as much as two one by one."""
-    out = np.zeros(V.shape)
+def table_there_and_back(
+    data: Array, indices: Array, indptr: Array, scale: Array, table: Array, out: Array
+) -> None:
+    """Add ZᵀZ·table to the table `out`. Eight columns cost little more than two one by one."""
+    totals = np.zeros((1, table.shape[1]))
     for row in range(len(scale)):
-        a = b = c = d = 0.0
-        for entry in range(indptr[row], indptr[row + 1]):
-            x, j = data[entry], indices[entry]
-            a, b, c, d = a + x * V[j, 0], b + x * V[j, 1], c + x * V[j, 2], d + x * V[j, 3]
-        s = scale[row]
-        a, b, c, d = s * a * s, s * b * s, s * c * s, s * d * s
-        for entry in range(indptr[row], indptr[row + 1]):
-            x, j = data[entry], indices[entry]
-            out[j, 0] += x * a
-            out[j, 1] += x * b
-            out[j, 2] += x * c
-            out[j, 3] += x * d
-    return out
+        add_product(data, indices, indptr[row], indptr[row + 1], table, totals, 0)
+        for k in range(table.shape[1]):
+            totals[0, k] = _scale_twice(totals[0, k], scale[row])
+        add_outer(data, indices, indptr[row], indptr[row + 1], totals, 0, out)
+        for k in range(table.shape[1]):
+            totals[0, k] = 0
 
 
 @njit(cache=True, nogil=True)

@@ -63,7 +63,7 @@ def criterion_for(name: str, fit: PoolFit, candidates: Array, size: int, seed: i
     if name == "random":
         return at_random(len(fit.pool), seed)
     if has_graph and (len(fit.classes) >= 2 or name == "variance"):
-        return fit.final._batch_criterion(name, candidates, size)
+        return fit.final._criterion(name)
     if len(fit.classes) >= 2:
         return probability_margin(fit.pool_proba())
     # With fewer than two classes nothing is uncertain, so spread over the data.

@@ -126,8 +126,7 @@ def _extend(
 ) -> tuple[PoolFit, Array]:
     """Find the candidates among the unlabelled rows; fit anew on a pool with any that are not."""
     X = pool.align(X)
-    keys = pool.identify(X)
-    rows = pool.index.match(keys, ~labels.known)
+    rows, keys = pool.match(X, ~labels.known)
     unseen = np.flatnonzero(rows < 0)
     if fit is not None and not len(unseen):
         return fit, rows

@@ -136,8 +136,7 @@ class WithPool(PartlyLabelledMixin, MetaEstimatorMixin, BaseEstimator):
         X = as_rows(X)
         given, pool = read_seeds(X, y, self.missing_label), self._current_pool()
         X = pool.align(X)
-        keys = pool.identify(X)
-        rows = pool.index.match(keys)
+        rows, keys = pool.match(X)
         if len(added := np.flatnonzero(rows < 0)):
             rows[added] = len(pool) + np.arange(len(added))
             data, keys = pool.data, np.concatenate([pool.index.keys, keys[added]])

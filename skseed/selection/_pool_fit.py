@@ -76,15 +76,20 @@ class Pool:
             return rows if rows.columns.equals(self.data.columns) else rows[self.data.columns]
         return rows
 
-    def identify(self, rows: Data) -> Array:
-        """Return the keys of aligned `rows`, or of the pool's rows that differ by rounding."""
+    def match(self, rows: Data, free: Array | None = None) -> tuple[Array, Array]:
+        """Return a `free` row of the pool for each of the aligned `rows`, or -1, and their keys.
+
+        A row that differs from one of the pool's only by rounding counts as that row.
+        """
         keys = row_keys(rows)
-        if len(self) and is_matrix(rows) and is_matrix(self.data):
+        found = self.index.match(keys, free)
+        if (found < 0).any() and len(self) and is_matrix(rows) and is_matrix(self.data):
             unknown = np.flatnonzero(self.index.find(keys) < 0)
             if len(unknown):
                 near = self._near.find(as_matrix(rows)[unknown])
                 keys[unknown[near >= 0]] = self.index.keys[near[near >= 0]]
-        return keys
+                found = self.index.match(keys, free)
+        return found, keys
 
 
 def _signature(settings: Any) -> Hashable:

@@ -7,15 +7,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import nnls
+from scipy.special import softmax
 from sklearn.preprocessing import normalize
 
-from skseed.numerics import class_profiles, linear_models, smoothed_criteria
+from skseed.numerics import linear_models, new_rows, smoothed_criteria, smoothing
 from skseed.numerics.class_profiles import Profiles
 from skseed.numerics.diffusion import Smoother
 from skseed.numerics.linear_models import PATTERN_SHARE, SquaredHinge
+from skseed.numerics.row_scaling import SearchRows, pattern_rows, unit_rows
 from skseed.numerics.smoothed_criteria import Margin, Rotation, Variance
-from skseed.numerics.smoothed_fit import SmoothedFit, best_two, evenly
-from skseed.numerics.smoothing import smooth_rows, unit_rows
+from skseed.numerics.smoothed_fit import SHARPNESS, SmoothedFit, best_two, evenly
+from skseed.numerics.smoothing import smooth_rows
+from skseed.numerics.tables import new_table
 from tests.reference import first_labels, topics
 
 COUNTS, TRUTH = topics(90, 60, length=12, noise=0.5)
@@ -76,12 +79,37 @@ def test_rows_of_any_size_get_length_one(form):
     assert_allclose(sp.csr_array(unit).toarray(), [[0.6, -0.8], [0, 0], [0.6, 0.8]], rtol=1e-6)
 
 
+@pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
+def test_patterns_are_the_signed_roots_of_the_kept_columns(form):
+    X = np.array([[9e200, 5, -16e200], [0, 7, 0], [0, 0, 0], [9e-200, 0, 16e-200]])
+    found = pattern_rows(form(X), np.array([0, 2]), np.array([0, -1, 1]))
+    expected = [[0.6, -0.8], [0, 0], [0, 0], [0.6, 0.8]]
+    assert_allclose(sp.csr_array(found).toarray(), expected, rtol=1e-6)
+
+
 def test_only_short_rows_are_linked_by_their_rare_patterns():
-    short, long = (smoothed(sp.csr_array(topics(90, 120, length=n)[0])) for n in (4, 30))
+    rows = [unit_rows(sp.csr_array(topics(90, 120, length=n)[0])) for n in (4, 30)]
+    short, long = map(SearchRows, rows)
     assert (short.shortness, long.shortness) == (1, 0)
-    uses = np.bincount(short.patterns.indices)
+    uses = np.bincount(rows[0].indices)
     assert short.emphasis[uses.argmin()] > short.emphasis[uses.argmax()]
     assert_array_equal(long.emphasis, 1)
+
+
+def test_the_principal_axes_are_the_best_cut_of_the_features(monkeypatch):
+    whole = smoothed(sp.csr_array(COUNTS)).features
+    monkeypatch.setattr(smoothing, "_AXES", 16)
+    cut = smoothed(sp.csr_array(COUNTS)).features
+    U, values, _ = np.linalg.svd(whole)
+    assert cut.shape[1] == 16 < np.linalg.matrix_rank(whole)
+    assert_allclose(cut @ cut.T, U[:, :16] * values[:16] ** 2 @ U[:, :16].T, atol=1e-4)
+
+
+def test_the_linear_map_tends_to_the_ridge_regression(pool, monkeypatch):
+    monkeypatch.setattr(new_rows, "_STEPS", 200)
+    X, F = pool.patterns.toarray(), pool.features - pool.features.mean(axis=0)
+    expected = np.linalg.solve(X.T @ X + 0.1 * np.eye(X.shape[1]), X.T @ F)
+    assert_allclose(new_rows.LinearMap(pool.patterns, pool.features).weights, expected, atol=1e-3)
 
 
 def kernel_of(pool, rows):
@@ -101,10 +129,10 @@ def literal_hinge(kernel, targets, codes, penalty):
 def test_the_hinge_reaches_its_optimum_and_leaves_rows_out(pool, monkeypatch):
     rows, codes = np.arange(40), TRUTH[:40]
     kernel, targets = kernel_of(pool, rows)[rows], np.float32(np.eye(3)[codes] - 1 / 3)
-    hinge = SquaredHinge(pool.features[rows], pool.patterns[rows], codes, 0.3)
+    hinge = SquaredHinge(pool.features, pool.patterns, rows, codes, 0.3)
     expected = literal_hinge(kernel, targets, codes, 0.3)
     assert (expected == 0).any()
-    assert_allclose(hinge.solve(targets)[0], expected, atol=0.01)
+    assert_allclose(hinge.solve(targets, new_table(60, 3))[0], expected, atol=0.01)
     left_out = []
     for row in rows:
         rest = np.delete(rows, row)
@@ -125,14 +153,15 @@ def literal_profile_scores(X, codes, n_classes):
     return np.array([(sums - part) / totals / mean @ x for x, part in zip(X, own, strict=True)])
 
 
-@pytest.mark.parametrize("path", ["dense", "sparse", "compiled"])
-def test_profiles_score_each_row_without_itself(path, monkeypatch):
-    monkeypatch.setattr(class_profiles, "_LARGE", 0 if path == "compiled" else 10**6)
+@pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
+@pytest.mark.parametrize("rows", [slice(5, 90), np.array([80, 3, 3])])
+def test_profiles_score_each_row_without_itself(form, rows):
     X = COUNTS.toarray().astype(np.float32) * np.resize(np.float32([1, 1, -1]), 60)
     codes = first_labels(TRUTH, 70)
-    patterns = X if path == "dense" else sp.csr_array(X)
-    found = Profiles(patterns, codes, 3).score(patterns, slice(None))
-    assert_allclose(found, literal_profile_scores(X, codes, 3), atol=1e-4)
+    expected = literal_profile_scores(X, codes, 3)[rows]
+    found = new_table(*expected.shape)
+    Profiles(form(X), codes, 3).add_scores(rows, found)
+    assert_allclose(found[:, :3], expected, atol=1e-4)
 
 
 def test_the_scores_are_the_profiles_corrected_to_fit_the_labels(pool, fit):
@@ -166,10 +195,10 @@ def test_variance_is_the_fall_in_the_doubtful_rows_variance(pool, fit, picked):
 
 @pytest.mark.parametrize("picked", [[], [30, 31, 50]])
 def test_rotation_is_the_expected_angle_of_the_weights(pool, fit, picked):
-    criterion, F, W = Rotation(fit), pool.features.astype(float), fit.feature_weights.astype(float)
+    criterion, F, W = Rotation(fit), pool.features.astype(float), fit.feature_weights[:, :3]
     for row in picked:
         criterion.assume(row)
-    expected, proba = np.zeros(90), fit.proba(fit.scores)
+    expected, proba = np.zeros(90), softmax(SHARPNESS * fit.scores, axis=1)
     for row, k in np.ndindex(90, 3):
         gain = posterior(F, [*SEEDS, *picked, row])[1] @ F[row] / smoothed_criteria._NOISE
         error = np.eye(3)[k] - fit.scores[row]
@@ -189,23 +218,29 @@ def test_margin_is_the_lead_plus_the_share_of_variance_that_the_batch_explains(p
     assert criterion.values().min() > criterion.floor
 
 
-def test_a_narrowed_criterion_keeps_the_best_row_and_exact_values(pool, fit, monkeypatch):
-    whole, narrow = (Variance(pool.features, SEEDS, fit.leads, 3) for _ in range(2))
-    monkeypatch.setattr(smoothed_criteria, "_SAMPLE", 10)
-    narrow.narrow(np.arange(12, 90), 5)
-    assert narrow.values()[12:].argmax() == whole.values()[12:].argmax()
-    for criterion in (whole, narrow):
-        criterion.assume(20)
-    kept = narrow.values() > 0
-    assert 10 <= kept.sum() <= 20
-    assert_allclose(narrow.values()[kept], whole.values()[kept], rtol=1e-4)
+@pytest.mark.parametrize("kind", [Variance, Margin, Rotation])
+def test_a_criterion_on_some_rows_keeps_their_values(pool, fit, kind):
+    whole = kind(pool.features, SEEDS, fit.leads, 3) if kind is Variance else kind(fit)
+    rows = np.array([70, 20, 33, 41])
+    part = whole.narrowed(rows)
+    part.assume(1)
+    for row in 41, 20:
+        whole.assume(row)
+    assert_allclose(part.values(), whole.values()[rows], rtol=1e-4)
+
+
+def test_the_forms_of_many_rows_equal_those_of_few(pool):
+    F, metric = pool.features, np.cov(pool.features.T)
+    few, many = (smoothed_criteria.Posterior(A, F[SEEDS], metric) for A in (F, np.tile(F, (50, 1))))
+    assert_allclose(many.variances[-90:], few.variances, rtol=1e-4)
+    assert_allclose(many.effects[-90:], few.effects, rtol=1e-4)
 
 
 @quick
 @given(st.lists(st.lists(st.integers(-2, 2), min_size=4, max_size=4), min_size=1))
 def test_best_two_agrees_with_sorting(rows):
     scores = np.array(rows, dtype=np.float32)
-    best, leads = best_two(scores)
+    best, leads = best_two(scores, 4)
     assert_array_equal(best, scores.argmax(axis=1))
     assert_array_equal(leads, np.diff(np.sort(scores)[:, -2:])[:, 0])
 

@@ -13,6 +13,7 @@ from scipy import sparse
 
 from skseed._typing import Array, Matrix
 from skseed.numerics.neighbors._ranking import empty_heaps, make_key, offer, positions_of
+from skseed.numerics.threads import slices, thread_map
 
 #: About how many rows a query reads. The search is exact up to this many.
 BUDGET = 5000
@@ -36,7 +37,7 @@ class Cells:
         self.starts = np.append(0, np.cumsum(np.bincount(cells)))
         self.rounded = np.empty(rows.shape, np.int16)
         self.squares = np.empty(len(rows), np.int64)
-        for tile in _slices(0, len(rows), _TILE):
+        for tile in slices(0, len(rows), _TILE):
             self.rounded[tile] = rounded = _rounded(rows[self.order[tile]])
             self.squares[tile] = _squares(rounded)
 
@@ -46,9 +47,8 @@ class Cells:
 
     @staticmethod
     def for_blocks(function: Callable[[Array], None], which: Array) -> None:
-        """Take one block after another, since BLAS has its own threads."""
-        for block in _slices(0, len(which), _BLOCK):
-            function(which[block])
+        size = min(_BLOCK, max(_TILE, -(-len(which) // 2)))
+        thread_map(function, [which[block] for block in slices(0, len(which), size)])
 
     def shortlist(self, queries: Array, salts: Array, k: int, effort: int) -> Array:
         """Return rows that are likely to include each query's `k` nearest, padded with -1."""
@@ -56,7 +56,7 @@ class Cells:
         heaps = empty_heaps(len(queries), k + 8)
         budget = BUDGET * effort
         for cell, asking in enumerate(self._askers(queries, salts, budget)):
-            tiles = _slices(self.starts[cell], self.starts[cell + 1], _TILE)
+            tiles = slices(self.starts[cell], self.starts[cell + 1], _TILE)
             for number, tile in enumerate(tiles if len(asking) else []):
                 # Near copies can fill a cell of any size, so the salt picks a part of it.
                 readers = asking[(salts[asking] + number) % len(tiles) * _TILE < budget]
@@ -82,10 +82,6 @@ class Cells:
         return out
 
 
-def _slices(start: int, stop: int, size: int) -> list[slice]:
-    return [slice(first, min(first + size, stop)) for first in range(start, stop, size)]
-
-
 def _rounded(rows: Array) -> Array:
     return np.rint(rows * np.float32(_SCALE))
 
@@ -96,10 +92,9 @@ def _squares(rounded: Array) -> Array:
 
 def _nearest_centre(rows: Array, centres: Array) -> Array:
     halves = (_squares(centres) / 2).astype(np.float32)
-    cells = np.empty(len(rows), np.int64)
-    for tile in _slices(0, len(rows), _TILE):
-        cells[tile] = (_rounded(rows[tile]) @ centres.T - halves).argmax(axis=1)
-    return cells
+    tiles = [rows[tile] for tile in slices(0, len(rows), _TILE)]
+    cells = thread_map(lambda tile: (_rounded(tile) @ centres.T - halves).argmax(axis=1), tiles)
+    return np.concatenate([np.empty(0, np.intp), *cells])
 
 
 def _k_means(rows: Array, n_cells: int, rng: np.random.Generator) -> Array:
