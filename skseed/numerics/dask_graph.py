@@ -4,7 +4,7 @@ Column sums and products with G add up over blocks, and node vectors are Dask ar
 scattered, so Dask can compute again whatever a lost worker held.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from operator import add, attrgetter
 from typing import Any
@@ -47,6 +47,8 @@ def _add_up(parts: list[Any]) -> Any:
 class DaskGraph(PatternOperator):
     """The graph on a Dask array `X` of non-negative rows, each block as wide as the array."""
 
+    batch_limit = 2**20  # Dask warns about a larger message
+
     def __init__(self, X: Any) -> None:
         self.n_rows, self._sizes = X.shape[0], X.chunks[0]
         self._starts = np.cumsum([0, *self._sizes])
@@ -78,6 +80,13 @@ class DaskGraph(PatternOperator):
 
     def project(self, vector: Array) -> Any:
         return self._join(self._each(_Block.project, vector))
+
+    def project_all(self, vectors: Sequence[Array]) -> list[Any]:
+        parts = dask.persist(*self._each(_Block.project_all, np.array(vectors)))
+        joined = [self._join([part[k] for part in parts]) for k in range(len(vectors))]
+        # With many tasks waiting, idle workers would take some over and fetch whole blocks.
+        dask.compute(*(dask.delayed(len)(part) for part in parts))
+        return joined
 
     @cached_property
     def self_loops(self) -> Any:

@@ -79,6 +79,8 @@ class PatternOperator(ABC):
     n_rows: int
     n_entries: int
     column_sums: Array
+    #: The most numbers in a batch of pattern vectors, unless four vectors have more.
+    batch_limit = 2**21
 
     @abstractmethod
     def gram(self, V: Array) -> Array:

@@ -124,7 +124,8 @@ class Propagator:
 
     def batches(self, count: int) -> list[slice]:
         """Split `count` solves into batches whose vectors take little memory beside X."""
-        size = 4 * max(1, min(self.graph.n_entries // 16, 2**19) // self.graph.n_patterns)
+        room = min(self.graph.n_entries // 4, self.graph.batch_limit)
+        size = 4 * max(1, room // (4 * self.graph.n_patterns))
         return slices(0, count, max(size, 32 * self.dense))
 
     def _spread(self, seed_sets: Sequence[Array]) -> list[Spread]:

@@ -20,6 +20,7 @@ from skseed import (
     text_vectorizer,
     variance_sampling,
 )
+from skseed.numerics.new_rows import LinearMap
 from tests.reference import first_labels, topics
 
 X, TRUTH = topics(240, 90, noise=0.5)
@@ -75,17 +76,18 @@ def test_fitted_rows_are_predicted_as_transduced_even_beside_a_labelled_twin():
     assert_array_equal(model.scores_.argmax(axis=1), model.transduction_)
 
 
-@pytest.mark.parametrize("dense", [False, True])
-def test_new_rows_are_predicted_alone_as_in_a_batch_and_about_as_well(dense):
+@pytest.mark.parametrize("n_patterns", [None, 45, 90])
+def test_new_rows_are_predicted_alone_as_in_a_batch_and_about_as_well(n_patterns):
     rows, truth = make_blobs(400, 20, centers=3, cluster_std=7, random_state=0)
-    if not dense:
-        rows, truth = topics(400, 90, noise=0.5)
+    if not (dense := n_patterns is None):
+        rows, truth = topics(400, n_patterns, noise=0.5)
     model = GraphSmoothedClassifier().fit(rows[:240], first_labels(truth[:240], 12))
     proba = model.predict_proba(rows[200:])
     assert_allclose(proba[[3, 70]], model.predict_proba(rows[[203, 270]]), atol=1e-5)
     other_form = sp.csr_array(rows[200:]) if dense else rows[200:].toarray()
     assert_allclose(proba, model.predict_proba(other_form), atol=1e-5)
     transduced = np.mean(model.transduction_ == truth[:240])
+    assert isinstance(model.graph_.feature_map, LinearMap) == (n_patterns == 90)
     assert model.score(rows[240:], truth[240:]) > max(0.8, transduced - 0.06)
 
 

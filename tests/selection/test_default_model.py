@@ -61,3 +61,19 @@ def test_a_first_batch_takes_one_row_from_each_sorted_topic():
 def test_a_batch_holds_no_copies():
     texts = ["red star", "old town", "blue whale", "green tea"] * 5
     assert len({texts[i] for i in SeedSelector().fit(texts).teach(0, "sky").query(4)}) == 4
+
+
+@pytest.mark.parametrize("name", ["variance", "margin", "emr"])
+def test_a_batch_from_a_large_pool_starts_exactly_and_holds_no_copies(name, monkeypatch):
+    from modAL.models import ActiveLearner, Committee
+
+    strategy, rows = getattr(skseed, f"{name}_sampling"), X[np.tile(np.arange(7, 120), 2)]
+    model = WithPool(GraphSmoothedClassifier(), rows)
+    learner = ActiveLearner(model, X_training=X[:7], y_training=Y[:7])
+    exact = strategy(learner, rows, 6)
+    monkeypatch.setattr("skseed.numerics.smoothed_criteria._SHORTLIST", 30)
+    for asking in learner, Committee([learner, learner]):
+        positions, goodness = strategy(asking, rows, 6)
+        assert len(set(positions % 113)) == 6
+        assert_array_equal(positions[:2], exact[0][:2])
+        assert_allclose(goodness[:2], exact[1][:2], rtol=1e-4)
