@@ -1,6 +1,5 @@
 """Laplacian label propagation on the graph of shared patterns."""
 
-from numbers import Real
 from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
@@ -11,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from skseed._typing import Array, Data, Matrix
 from skseed.estimators._base import GraphClassifier
 from skseed.estimators._labels import Labels
+from skseed.estimators._parameters import check_positive
 from skseed.estimators._validation import canonical, is_dask
 from skseed.numerics.cache import Cache
 from skseed.numerics.pattern_graph import PatternGraph, PatternOperator
@@ -106,9 +106,7 @@ class LaplacianLabelPropagation(GraphClassifier):
         self.missing_label = missing_label
 
     def _check_params(self) -> None:
-        beta: Any = self.beta
-        if isinstance(beta, bool) or not isinstance(beta, Real) or not 0 < float(beta) < np.inf:
-            raise ValueError(f"beta must be a positive, finite number such as 0.01, not {beta!r}.")
+        check_positive(self.beta, "beta")
 
     def _read_rows(self, X: Data, shared: bool) -> None:
         if is_dask(X):

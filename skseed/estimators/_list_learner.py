@@ -7,7 +7,7 @@ import pandas as pd
 
 from skseed._typing import Array, Matrix
 from skseed.estimators._bootstrapper import Bootstrapper
-from skseed.estimators._parameters import check_choice, check_count, check_number
+from skseed.estimators._parameters import check_choice, check_count, check_number, check_positive
 from skseed.numerics.decision_lists import (
     Counts,
     DecisionList,
@@ -34,7 +34,7 @@ class ListLearner(Bootstrapper):
         check_number(self.threshold, "threshold", 1)
         check_count(self.rules_per_round, "rules_per_round")
         check_choice(self.ranking, "ranking", ("precision", "log_likelihood"))
-        check_number(self.alpha, "alpha", zero=False)
+        check_positive(self.alpha, "alpha")
         if self.max_iter is not None:
             check_count(self.max_iter, "max_iter", 0)
 

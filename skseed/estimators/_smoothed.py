@@ -1,7 +1,6 @@
 """A linear classifier on features smoothed over a neighbour graph."""
 
 from collections.abc import Callable
-from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from skseed._typing import Array, Matrix, Seed
 from skseed.estimators._base import GraphClassifier
 from skseed.estimators._labels import Labels
+from skseed.estimators._parameters import check_between, check_count
 from skseed.estimators._validation import canonical
 from skseed.numerics.criteria import Criterion
 from skseed.numerics.memory import require_memory
@@ -117,16 +117,10 @@ class GraphSmoothedClassifier(GraphClassifier):
         self.missing_label = missing_label
 
     def _check_params(self) -> None:
-        for name, kind, low, high in (
-            ("n_neighbors", Integral, 1, 1000),
-            ("n_components", Integral, 1, 2000),
-            ("smoothing", Real, 0, 0.999),
-            ("alpha", Real, 0.01, 1000),
-        ):
-            value: Any = getattr(self, name)
-            if isinstance(value, bool) or not (isinstance(value, kind) and low <= value <= high):  # type: ignore[operator]
-                what = "an integer" if kind is Integral else "a number"
-                raise ValueError(f"{name} must be {what} from {low} to {high}, not {value!r}.")
+        check_count(self.n_neighbors, "n_neighbors", 1, 1000)
+        check_count(self.n_components, "n_components", 1, 2000)
+        check_between(self.smoothing, "smoothing", 0, 0.999)
+        check_between(self.alpha, "alpha", 0.01, 1000)
 
     def _given_links(self) -> Matrix | None:
         if self.graph is None:
