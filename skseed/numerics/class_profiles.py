@@ -38,14 +38,16 @@ def _weigh(sums: Array, weights: Array) -> tuple[Array, Array]:
     """Fill in `weights`. Return one over each class's total, and over each pattern's mean size."""
     n_classes, n_patterns = sums.shape
     shares, rarity = np.empty(n_classes, np.float32), np.zeros(n_patterns, np.float32)
+    all_classes = 0.0
     for k in range(n_classes):
         total = np.float32(0)
         for j in range(n_patterns):
             total += abs(sums[k, j])
         shares[k] = share = np.float32(1 / max(float(total), 1e-6))
+        all_classes += 1 / share
         for j in range(n_patterns):
             rarity[j] += share * abs(sums[k, j])
-    prior = np.float32(_PRIOR / np.mean(1 / shares))
+    prior = np.float32(_PRIOR * n_classes / all_classes)
     for j in range(n_patterns):
         rarity[j] = np.float32(1) / (rarity[j] / np.float32(n_classes) + prior)
     for j in range(n_patterns):

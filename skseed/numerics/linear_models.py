@@ -31,27 +31,25 @@ def dense_ridge(features: Array, targets: Array, noise: float) -> Array:
 @njit(cache=True, nogil=True, error_model="numpy")
 def _descend(
     order: Array,
-    rows: tuple[Array, Array, Array, Array, Array],
+    F: tuple[Array, Array, Array, Array],
+    X: tuple[Array, Array, Array, Array],
     codes: Array,
     targets: Array,
     penalty: np.float32,
     solution: tuple[Array, Array, Array],
 ) -> None:
     """Minimise the dual over each row's coefficients in turn, keeping the weights in step."""
-    (F, data, indices, starts, stops), (dual, by_feature, by_pattern) = rows, solution
-    share, width, flat = np.float32(PATTERN_SHARE), F.shape[1], F.ravel()
-    columns, curvatures = np.arange(width), np.full(len(F), penalty)
-    for i in range(len(F)):
-        for j in range(width):
-            curvatures[i] += F[i, j] * F[i, j]
-        for entry in range(starts[i], stops[i]):
-            curvatures[i] += share * data[entry] * data[entry]
-    steps = np.zeros((2, by_feature.shape[1]), dtype=np.float32)
+    (dual, by_feature, by_pattern), share, zero = solution, np.float32(PATTERN_SHARE), np.float32(0)
+    curvatures = np.empty(len(codes), dtype=np.float32)
+    for i in range(len(codes)):
+        curvatures[i] = penalty + _squared_length(F, i) + share * _squared_length(X, i)
+    steps = np.empty((2, by_feature.shape[1]), dtype=np.float32)
     for i in order:
-        features, moved, zero = flat[i * width : (i + 1) * width], False, np.float32(0)
-        steps[0] = 0  # first the scores, then the steps
-        add_product(features, columns, 0, width, by_feature, steps, 0)
-        add_product(data, indices, starts[i], stops[i], by_pattern, steps, 0)
+        for k in range(steps.shape[1]):
+            steps[0, k] = steps[1, k] = 0  # The first row holds the scores for a start.
+        add_product(F[0], F[1], F[2][i], F[3][i], by_feature, steps, 0)
+        add_product(X[0], X[1], X[2][i], X[3][i], by_pattern, steps, 0)
+        moved = False
         for k in range(targets.shape[1]):
             new = dual[i, k] + (targets[i, k] - steps[0, k] - penalty * dual[i, k]) / curvatures[i]
             step = (max(new, zero) if k == codes[i] else min(new, zero)) - dual[i, k]
@@ -59,8 +57,26 @@ def _descend(
             dual[i, k] += step
             moved |= step != 0
         if moved:
-            add_outer(features, columns, 0, width, steps, 0, by_feature)
-            add_outer(data, indices, starts[i], stops[i], steps, 1, by_pattern)
+            add_outer(F[0], F[1], F[2][i], F[3][i], steps, 0, by_feature)
+            add_outer(X[0], X[1], X[2][i], X[3][i], steps, 1, by_pattern)
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc"})
+def _squared_length(entries: tuple[Array, Array, Array, Array], row: int) -> float:
+    (data, _, starts, stops), total = entries, 0.0
+    for entry in range(starts[row], stops[row]):
+        total += data[entry] * data[entry]
+    return total
+
+
+def _entries(X: Matrix, rows: Array) -> tuple[Array, Array, Array, Array]:
+    """Return values and their columns, and where each of these rows starts and stops in them."""
+    if sp.issparse(X):
+        indices, indptr = structure(X)
+        return X.data, indices, indptr[rows].astype(np.uintp), indptr[rows + 1].astype(np.uintp)
+    columns = np.tile(np.arange(X.shape[1], dtype=np.uint32), len(rows))
+    starts = np.arange(0, len(columns) + 1, X.shape[1], dtype=np.uintp)
+    return X[rows].ravel(), columns, starts[:-1], starts[1:]
 
 
 class SquaredHinge:
@@ -72,18 +88,8 @@ class SquaredHinge:
     def __init__(
         self, features: Array, patterns: Matrix, rows: Array, codes: Array, penalty: float
     ) -> None:
-        self._F, self._codes, self._penalty = features[rows], codes, penalty
-        self._patterns, self._rows = patterns, rows
-
-    def _entries(self) -> tuple[Array, Array, Array, Array]:
-        """Return the patterns' values and columns, and where each row starts and stops in them."""
-        X, rows = self._patterns, self._rows
-        if sp.issparse(X):
-            indices, indptr = structure(X)
-            return X.data, indices, indptr[rows], indptr[rows + 1]
-        columns = np.tile(np.arange(X.shape[1], dtype=np.uint32), len(rows))
-        starts = X.shape[1] * np.arange(len(rows) + 1)
-        return X[rows].ravel(), columns, starts[:-1], starts[1:]
+        self._features, self._patterns, self._rows = features, patterns, rows
+        self._codes, self._penalty = codes, penalty
 
     def solve(self, targets: Array, by_pattern: Array) -> tuple[Array, Array]:
         """Return the dual coefficients, and a table of the features' weights.
@@ -91,31 +97,32 @@ class SquaredHinge:
         The table `by_pattern` is corrected in place. Only the correction is penalised.
         """
         n_rows, n_classes = targets.shape
-        dual, by_feature = np.zeros_like(targets), new_table(self._F.shape[1], n_classes)
+        dual, by_feature = np.zeros_like(targets), new_table(self._features.shape[1], n_classes)
         # In random order a pass shrinks the gap by about exp(-penalty/(1 + penalty)), however
         # many rows there are. Few rows can afford to go further.
         passes = int(np.clip(1 + 1.6 / self._penalty + min(30, 1000 / n_rows), 4, 300))
         order = np.random.default_rng(0).permuted(np.tile(np.arange(n_rows), (passes, 1)), axis=1)
-        rows, solution = (self._F, *self._entries()), (dual, by_feature, by_pattern)
-        _descend(order.ravel(), rows, self._codes, targets, np.float32(self._penalty), solution)
+        F, X = _entries(self._features, self._rows), _entries(self._patterns, self._rows)
+        solution, penalty = (dual, by_feature, by_pattern), np.float32(self._penalty)
+        _descend(order.ravel(), F, X, self._codes, targets, penalty, solution)
         return dual, by_feature
 
     def held_out(self, targets: Array) -> Array:
         """Return about the scores that each row would get from a fit to the other rows."""
-        X = self._patterns[self._rows]
+        F, X = self._features[self._rows], self._patterns[self._rows]
         by_pattern = new_table(X.shape[1], targets.shape[1])
         dual, by_feature = self.solve(targets, by_pattern)
-        scores = self._F @ by_feature + times(X, by_pattern)
-        return scores[:, : targets.shape[1]] - dual * self._variances(X)[:, None]
+        scores = F @ by_feature + times(X, by_pattern)
+        return scores[:, : targets.shape[1]] - dual * self._variances(F, X)[:, None]
 
-    def _variances(self, patterns: Matrix) -> Array:
+    def _variances(self, features: Array, patterns: Matrix) -> Array:
         """Return the variance of each row's score given the others, as in a ridge regression.
 
         Many rows are split into blocks that keep each class together, and only their features
         link rows of different blocks.
         """
-        variances, diagonal = np.empty(len(self._F)), self._penalty + PATTERN_SHARE
-        features = self._F.astype(np.float64)
+        variances, diagonal = np.empty(len(features)), self._penalty + PATTERN_SHARE
+        features = features.astype(np.float64)
         precision = np.eye(features.shape[1]) + features.T @ features / diagonal
         by_class = np.argsort(self._codes, kind="stable")
         for rows in np.array_split(by_class, -(-len(by_class) // _BLOCK)):

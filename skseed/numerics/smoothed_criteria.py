@@ -40,36 +40,20 @@ def _forms(U: Array, V: Array, gains: Array, variances: Array, effects: Array) -
 
 
 @njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
-def _assume(
-    F: Array, row: int, C: Array, metric: Array, variances: Array, effects: Array
-) -> tuple[Array, Array]:
-    """Update C and the rows' forms in place. Return s, where C falls by ssᵀ, and Fs."""
-
-    def times(A: Array, v: Array) -> Array:
-        out = np.zeros(len(A))
-        for i in range(len(A)):
-            for j in range(len(v)):
-                out[i] += A[i, j] * v[j]
-        return out
-
-    f = F[row].astype(np.float64)
-    step = times(C, f)
-    step /= np.sqrt((step * f).sum() + _NOISE)
-    pull = times(metric, step)
-    near, far, own = step.astype(np.float32), times(C, pull).astype(np.float32), (step * pull).sum()
+def _lower(
+    F: Array, step: Array, pull: Array, own: float, variances: Array, effects: Array
+) -> Array:
+    """Update the rows' forms as C falls by step·stepᵀ, and return F·step."""
     moves = np.empty(len(F), np.float32)
     for i in range(len(F)):
         along = across = np.float32(0)
-        for j in range(len(near)):
-            along += F[i, j] * near[j]
-            across += F[i, j] * far[j]
+        for j in range(len(step)):
+            along += F[i, j] * step[j]
+            across += F[i, j] * pull[j]
         effects[i] += along * (along * own - 2 * across)
         variances[i] -= along * along
         moves[i] = along
-    for i in range(len(step)):
-        for j in range(len(step)):
-            C[i, j] -= step[i] * step[j]
-    return step, moves
+    return moves
 
 
 class Posterior:
@@ -96,7 +80,12 @@ class Posterior:
 
     def assume(self, row: int) -> tuple[Array, Array]:
         """Add a label at `row`. Return s, where C falls by ssᵀ, and each row's product with s."""
-        return _assume(self.F, row, self.C, self._metric, self.variances, self.effects)
+        step = self.C @ self.F[row]
+        step /= np.sqrt(step @ self.F[row] + _NOISE)
+        pull = self._metric @ step
+        vectors = step.astype(np.float32), (self.C @ pull).astype(np.float32)
+        self.C -= np.outer(step, step)
+        return step, _lower(self.F, *vectors, step @ pull, self.variances, self.effects)
 
     def on(self, rows: Array) -> Self:
         new = copy.copy(self)

@@ -50,15 +50,10 @@ def evenly(rows: Array, size: int) -> Array:
     return rows[((places + places * 0.618034 % 1) * (len(rows) / size)).astype(np.intp)]
 
 
-@njit(cache=True, nogil=True)
 def _spread(scores: Array) -> float:
     """Return the root mean square of the scores, each less the mean of its row."""
-    total = 0.0
-    for row in scores:
-        mean = row.mean()
-        for score in row:
-            total += (score - mean) ** 2
-    return np.sqrt(total / scores.size)
+    centred = scores - (scores @ np.full(scores.shape[1], 1 / scores.shape[1], "f"))[:, None]
+    return float(np.sqrt(np.vdot(centred, centred) / centred.size))
 
 
 @njit(cache=True, nogil=True)

@@ -60,7 +60,8 @@ def there_and_back(data: Array, indices: Array, indptr: Array, scale: Array, v: 
     """Return ZᵀZv, using each row of Z twice while it is in the processor's cache."""
     # Side by side, so that reading an entry of v also fetches the entry of the result.
     both = np.zeros((len(v), 2))
-    both[:, 0] = v
+    for column in range(len(v)):  # assigning a slice would take two seconds to compile
+        both[column, 0] = v[column]
     for row in range(len(scale)):
         total = 0.0
         for entry in range(indptr[row], indptr[row + 1]):
