@@ -56,7 +56,7 @@ def test_scores_and_picks_equal_the_in_memory_ones(client, width, beta):
 
 
 def test_a_shortlisted_batch_equals_the_in_memory_one(client, monkeypatch):
-    monkeypatch.setattr("skseed.numerics.propagation_criteria.EXACT_BATCH", 1)
+    monkeypatch.setattr("skseed.numerics.criteria.EXACT_BATCH", 1)
     narrow = X[:, :200]
     remote, local = (
         SeedSelector(LaplacianLabelPropagation()).fit(x, Y) for x in (blocks(narrow), narrow)

@@ -44,7 +44,7 @@ def _weigh(sums: Array, weights: Array) -> tuple[Array, Array]:
         for j in range(n_patterns):
             total += abs(sums[k, j])
         shares[k] = share = np.float32(1 / max(float(total), 1e-6))
-        all_classes += 1 / share
+        all_classes += 1 / float(share)
         for j in range(n_patterns):
             rarity[j] += share * abs(sums[k, j])
     prior = np.float32(_PRIOR * n_classes / all_classes)

@@ -1,5 +1,7 @@
 """Criteria for rows that the labels say nothing about yet."""
 
+import copy
+
 import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
@@ -57,6 +59,21 @@ class Coverage(Criterion):
         self._gains -= self._gain(closer)
         self._covered[closer] = similarity[closer]
         self._gains += self._gain(closer)
+
+    def shortlist(self, rows: Array, values: Array, size: int) -> Array:
+        scored = np.isin(rows, self._scored)
+        return np.flatnonzero(scored | (np.cumsum(~scored) <= size))
+
+    def narrowed(self, rows: Array) -> Criterion:
+        self.assume(int(rows[-1]))
+        new = copy.copy(self)
+        _, new._scored, kept = np.intersect1d(rows, self._scored, return_indices=True)
+        new._n_rows, new._similarity, new._gains = (
+            len(rows),
+            self._similarity[kept],
+            self._gains[kept],
+        )
+        return new
 
 
 def central_rows(X: Matrix, rows: Array, skipped: Array, min_size: int) -> Array:

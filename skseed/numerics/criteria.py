@@ -13,6 +13,8 @@ from skseed.numerics.rows import EMPTY_KEY
 
 #: A row whose bound beats the best exact goodness by less than this is not solved for.
 _SLACK = 5e-8
+#: By default a batch up to this size follows every row.
+EXACT_BATCH = 32
 
 
 class Criterion(ABC):
@@ -40,16 +42,16 @@ class Criterion(ABC):
 
     def needs_shortlist(self, n_rows: int, size: int) -> bool:
         """Tell whether a batch of `size` costs too much if it follows all of `n_rows`."""
-        return False
+        return size > EXACT_BATCH
 
     def shortlist(self, rows: Array, values: Array, size: int) -> Array:
         """Return the positions of the `rows`, of these `values`, that a batch should follow."""
-        return np.arange(len(rows))
+        return np.argsort(-values, kind="stable")[:size]
 
     def narrowed(self, rows: Array) -> "Criterion":
         """In place of the first `assume`, of `rows[-1]`, return a criterion on `rows` alone.
 
-        It may be approximate.
+        It may be approximate. By default it takes no account of the picks.
         """
         return Fixed(self.exact(rows), self.floor)
 
@@ -206,7 +208,8 @@ def _pick_from_shortlist(
 ) -> list[tuple[int, float]]:
     """Pick the best row, then follow only a shortlist. Copies and empty rows make up the rest."""
     picks, rows = _pick(criterion, candidates, 1), candidates.distinct()
-    rows = rows[np.sort(criterion.shortlist(rows, np.asarray(criterion.values())[rows], size))]
+    at_first = np.asarray(criterion.values())
+    rows = rows[np.sort(criterion.shortlist(rows, at_first[rows], size))]
     narrowed, place = criterion.narrowed(np.append(rows, picks[0][0])), len(rows)
     closed = np.zeros(len(rows) + 1)
     for count in range(min(size - 1, len(rows))):
@@ -218,8 +221,7 @@ def _pick_from_shortlist(
         picks.append((int(rows[place]), float(values[place])))
     if len(picks) < size:
         candidates.take_all(np.array([row for row, _ in picks]))
-        floor = Fixed(np.full(len(candidates), criterion.floor), criterion.floor)
-        picks += _pick(floor, candidates, size - len(picks))
+        picks += _pick(Fixed(at_first, criterion.floor), candidates, size - len(picks))
     return picks
 
 

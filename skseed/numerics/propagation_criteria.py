@@ -29,8 +29,7 @@ from skseed.numerics.rotation import eigenvalue_of_q, expectation, rotation
 
 #: The inner products lose about β² times the rounding error.
 MAX_EMR_BETA = 1e6
-#: In a batch up to this size, every pick is exact.
-EXACT_BATCH = 32
+#: The length of a shortlist, for each pick.
 _ROWS_PER_PICK = 4
 
 
@@ -128,9 +127,6 @@ class PropagationCriterion(Criterion):
     def assume(self, row: int) -> None:
         k = first_largest(*affinities(self.graph.rows(np.array([row])), self.spreads))[0]
         self.spreads[k] += self.propagator.from_row(row)
-
-    def needs_shortlist(self, n_rows: int, size: int) -> bool:
-        return size > EXACT_BATCH
 
     def shortlist(self, rows: Array, values: Array, size: int) -> Array:
         """Return the best rows, about as many of each predicted class."""

@@ -44,8 +44,9 @@ _holders: dict[object, list[int]] = {}
 
 
 def _limits() -> list[int]:
-    """Return the limits on BLAS that its user set. Hold the lock."""
-    return next(iter(_holders.values())) if _holders else [lib.num_threads for lib in _blas()]
+    """Return the limits on BLAS that its user set."""
+    held = list(_holders.values())
+    return held[0] if held else [library.num_threads for library in _blas()]
 
 
 @contextmanager
@@ -72,8 +73,7 @@ def serial_blas() -> Iterator[None]:
 def n_threads() -> int:
     """Return the tightest limit on BLAS and OpenMP, which is what threadpoolctl and joblib set."""
     others = [lib.num_threads for lib in _libraries().lib_controllers if lib.user_api != "blas"]
-    with _lock:
-        return min([*_limits(), *others], default=1)
+    return min([*_limits(), *others], default=1)
 
 
 def thread_map(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
