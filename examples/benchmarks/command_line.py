@@ -91,7 +91,7 @@ def main():
         for what, command in [
             ("teach", "teach p.skseed seeds.csv"),
             ("next", "next p.skseed -o batch.csv"),
-            ("next -n 500, which needs the model", "next p.skseed -n 500 -o batch.csv"),
+            ("next -n 1000, which needs the model", "next p.skseed -n 1000 -o batch.csv"),
             ("status", "status p.skseed"),
             ("export", "export p.skseed -o out.csv"),
         ]:

@@ -63,7 +63,10 @@ INPUTS = {
     "batches of 500": (usual, {"size": 500}),
     "5,000 labels": (usual, {"per_class": 500}),
     "200,000 rows": (partial(synthetic, 200_000), {}),
+    "2,000,000 rows": (partial(synthetic, 2_000_000), {}),
 }
+#: This one takes a quarter of an hour, so it is run only when named.
+LARGEST = "2,000,000 rows"
 
 RULE_LEARNERS = {
     "PMI": skseed.PMITransformer(),
@@ -75,9 +78,22 @@ RULE_LEARNERS = {
 
 
 def timed(function):
-    """Return the median time of as many calls as fit in about a second, after a first one."""
-    first = seconds(function, 1)
-    return first if first > 1 else seconds(function, int(min(15, 1 + 0.5 / first)), warm_up=False)
+    """Return the median time of the calls that fit in a second, after one that may compile."""
+    first = seconds(function, 1, warm_up=False)
+    if first > 30:
+        return first
+    return seconds(function, int(min(15, 3 + 0.5 / first)) if first < 2 else 1, warm_up=False)
+
+
+def cell(ours, ratio):
+    """Format a time in milliseconds, and a ratio if there is one."""
+    digits = (ratio < 10) + (ratio < 1) + (ratio < 0.01)
+    brackets = "" if np.isnan(ratio) else f" ({ratio:,.{digits}f})"
+    return f"{ours * 1e3:,.{int(ours < 0.01)}f}{brackets}"
+
+
+def as_texts(X):
+    return np.array([" ".join(f"w{j}" for j in row.indices) for row in X], dtype=object)
 
 
 def measure(wanted, X, truth, beta=0.01, size=1, per_class=5):
@@ -91,16 +107,21 @@ def measure(wanted, X, truth, beta=0.01, size=1, per_class=5):
     new = X[:2000] + X[-2000:]
     peer_predict, models, peer_fit = timed(lambda: svc.predict(new)), {}, {}
     if "default" in wanted and beta == 0.01:
-        models["default"] = GraphSmoothedClassifier(), ["variance", "emr", "margin"]
+        models["default"] = GraphSmoothedClassifier(), ["variance", "emr", "margin", "random"]
         # Comparing every pair of more rows takes too long.
         spreading = partial(LabelSpreading(kernel="knn").fit, X, y)
         peer_fit["default"] = timed(spreading) if len(y) <= 20_000 else np.nan
     if "paper" in wanted and sp.issparse(X):
-        models["paper"] = LaplacianLabelPropagation(beta), ["emr", "margin"]
+        models["paper"] = LaplacianLabelPropagation(beta), ["emr", "margin", "random"]
         peer_fit["paper"] = timed(lambda: DiffusionClassifier().fit(X, labels_row=y))
     for name, (model, strategies) in models.items():
         yield name, "fit", timed(lambda m=model: m.fit(X, y).transduction_), peer_fit[name]
+        if name == "default":
+            yield name, "first predict", seconds(partial(model.predict, new), 1, False), np.nan
         yield name, "predict", timed(partial(model.predict, new)), peer_predict
+        if name == "default" and not sp.issparse(X):
+            peer = timed(partial(spreading().predict, new))
+            yield name, "predict, beside LabelSpreading", timed(partial(model.predict, new)), peer
         selector = SeedSelector(model).fit(X, y)
         functions = [getattr(skseed, f"{strategy}_sampling") for strategy in strategies]
         for strategy, function in zip(strategies, functions, strict=True):
@@ -124,8 +145,7 @@ def measure_rules(X, truth, per_class=5):
 def measure_text(wanted):
     """Yield what `measure` does for a pipeline on raw text."""
     X, truth = usual()
-    y, texts = seed_labels(truth, 5), np.array([" ".join(f"w{j}" for j in r.indices) for r in X])
-    texts = texts.astype(object)
+    y, texts = seed_labels(truth, 5), as_texts(X)
     svc = make_pipeline(TfidfVectorizer(), LinearSVC())
     peer_modal = timed(modal_round(svc, svc_margin_sampling, texts, y, truth))
     peers = {
@@ -153,17 +173,17 @@ if __name__ == "__main__":
     options = arguments.parse_args()
     warnings.filterwarnings("ignore", category=ConvergenceWarning)
     cells = {}
-    for name in (name for name in [*INPUTS, "pipeline on raw text"] if options.only in name):
+    names = [name for name in [*INPUTS, "pipeline on raw text"] if options.only in name]
+    for name in names if options.only else [name for name in names if name != LARGEST]:
         if name in INPUTS:
             make, settings = INPUTS[name]
             results = measure(options.models, *make(), **settings)
         else:
             results = measure_text(options.models)
         for model, operation, ours, peer in results:
-            ratio = ours / peer if model == "rules" else peer / ours
-            cell = f"{ours * 1e3:,.{int(ours < 0.01)}f} ({ratio:,.{(ratio < 10) + (ratio < 1)}f})"
-            cells.setdefault(model, {}).setdefault(name, {})[operation] = cell
-            print(f"{name:26}{model:9}{operation:13}{cell}", flush=True)
+            text = cell(ours, ours / peer if model == "rules" else peer / ours)
+            cells.setdefault(model, {}).setdefault(name, {})[operation] = text
+            print(f"{name:26}{model:9}{operation:32}{text}", flush=True)
     for model, rows in cells.items():
         unit = "passes over X" if model == "rules" else "times faster than the peer"
         print(f"\n{model}: milliseconds ({unit})")
