@@ -219,13 +219,15 @@ class GraphSmoothedClassifier(GraphClassifier):
         """Look up the rows of `X` that were fitted, and answer for the others by their patterns."""
         X = canonical(X)
         found = self._index.find(matrix_keys(X, distinct_columns=True))
-        answers, new = np.empty((len(found), *fitted.shape[1:]), fitted.dtype), found < 0
+        new = found < 0
+        if new.all() and len(new) <= _BLOCK:
+            return for_new(self.graph_.patterns_of(X))
+        answers = np.empty((len(found), *fitted.shape[1:]), fitted.dtype)
         if not new.all():
             answers[~new] = fitted[self._stand_ins(found[~new])]
         for block in slices(0, len(found), _BLOCK):
             if len(rows := block.start + np.flatnonzero(new[block])):
-                part = X if len(rows) == len(found) else X[rows]
-                answers[rows] = for_new(self.graph_.patterns_of(part))
+                answers[rows] = for_new(self.graph_.patterns_of(X[rows]))
         return answers
 
     def _proba(self, X: Matrix) -> Array:

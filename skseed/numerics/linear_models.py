@@ -100,7 +100,7 @@ class SquaredHinge:
         dual, by_feature = np.zeros_like(targets), new_table(self._features.shape[1], n_classes)
         # In random order a pass shrinks the gap by about exp(-penalty/(1 + penalty)), however
         # many rows there are. Few rows can afford to go further.
-        passes = int(np.clip(1 + 1.6 / self._penalty + min(30, 1000 / n_rows), 4, 300))
+        passes = int(np.clip(1 + 1.6 / self._penalty + min(12, 1000 / n_rows), 4, 300))
         order = np.random.default_rng(0).permuted(np.tile(np.arange(n_rows), (passes, 1)), axis=1)
         F, X = _entries(self._features, self._rows), _entries(self._patterns, self._rows)
         solution, penalty = (dual, by_feature, by_pattern), np.float32(self._penalty)

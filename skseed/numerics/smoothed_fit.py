@@ -47,7 +47,8 @@ def evenly(rows: Array, size: int) -> Array:
     if len(rows) <= size:
         return rows
     places = np.arange(size)
-    return rows[((places + places * 0.618034 % 1) * (len(rows) / size)).astype(np.intp)]
+    turns = places * 0.618034
+    return rows[((places + (turns - np.floor(turns))) * (len(rows) / size)).astype(np.intp)]
 
 
 def _spread(scores: Array) -> float:

@@ -10,7 +10,7 @@ if TYPE_CHECKING:  # scikit-learn takes a second to import, which a noted questi
     from skseed.project._model import Model
 
 #: Rows picked ahead of time. Any smaller batch is the start of this one.
-_NOTED_ROWS = 200
+_NOTED_ROWS = 500
 
 
 class Question(NamedTuple):
