@@ -65,7 +65,7 @@ INPUTS = {
     "200,000 rows": (partial(synthetic, 200_000), {}),
     "2,000,000 rows": (partial(synthetic, 2_000_000), {}),
 }
-#: This one takes a quarter of an hour, so it is run only when named.
+#: This one takes over ten minutes, so it is run only when named.
 LARGEST = "2,000,000 rows"
 
 RULE_LEARNERS = {
