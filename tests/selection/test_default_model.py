@@ -75,5 +75,6 @@ def test_a_batch_from_a_large_pool_starts_exactly_and_holds_no_copies(name, monk
     for asking in learner, Committee([learner, learner]):
         positions, goodness = strategy(asking, rows, 6)
         assert len(set(positions % 113)) == 6
-        assert_array_equal(positions[:2], exact[0][:2])
+        # Single-precision rounding may favour either copy of a row.
+        assert_array_equal(positions[:2] % 113, exact[0][:2] % 113)
         assert_allclose(goodness[:2], exact[1][:2], rtol=1e-4)
