@@ -64,7 +64,8 @@ def pattern_rows(X: Matrix, kept: Array, places: Array) -> Matrix:
         return np.ascontiguousarray(to_length(np.copysign(np.sqrt(abs(unit)), unit), 1))
     out = np.empty(X.nnz, np.float32), np.empty_like(X.indices)
     thread_map(lambda rows: _roots(X.data, *structure(X, rows), places, *out), row_ranges(X.indptr))
-    return sp.csr_array((*out, X.indptr), (X.shape[0], len(kept)))
+    # A copy, since SciPy merges the stored zeros in place and `X` may be the caller's.
+    return sp.csr_array((*out, X.indptr.copy()), (X.shape[0], len(kept)))
 
 
 class SearchRows:

@@ -211,3 +211,15 @@ def test_any_small_pool_is_labelled_to_the_end_with_finite_answers(rows, strateg
                 selector.predict_proba(1 - rows),
             ):
                 assert_allclose(proba.sum(axis=1), 1)
+
+
+@pytest.mark.parametrize("n_patterns", [45, 90])
+def test_new_rows_with_unknown_patterns_are_left_as_they_were(n_patterns):
+    rows, truth = topics(200, n_patterns)
+    pool = sp.hstack([rows[:150], sp.csr_array((150, 2))], format="csr")
+    new = sp.hstack([rows[150:], sp.csr_array(np.ones((50, 2)))], format="csr")
+    model, before = GraphSmoothedClassifier().fit(pool, first_labels(truth[:150], 9)), new.copy()
+    proba = model.predict_proba(new)
+    for part in "data", "indices", "indptr":
+        assert_array_equal(getattr(new, part), getattr(before, part))
+    assert_array_equal(model.predict_proba(new), proba)
