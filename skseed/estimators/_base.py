@@ -15,7 +15,6 @@ from skseed.estimators._labels import Labels, PartlyLabelledMixin, read_seeds
 from skseed.estimators._validation import canonical, check_matrix, is_dask
 from skseed.numerics.criteria import Criterion
 from skseed.numerics.memory import require_memory
-from skseed.numerics.propagation import first_largest
 from skseed.numerics.rows import RowIndex, matrix_keys
 
 _GRAPH_ATTRIBUTES = ("X_", "graph_", "n_features_in_", "feature_names_in_", "_index")
@@ -63,6 +62,22 @@ class GraphClassifier(PartlyLabelledMixin, BaseEstimator, metaclass=ABCMeta):
         """Return the class probabilities of rows that passed `_check_rows`."""
 
     @abstractmethod
+    def _predict(self, X: Matrix) -> Array:
+        """Return the index of the likeliest class of rows that passed `_check_rows`."""
+
+    @abstractmethod
+    def _proba_of_fitted(self, rows: Array) -> Array:
+        """Return what `predict_proba` gives for these rows of `X_`."""
+
+    @abstractmethod
+    def _predict_fitted(self, rows: Array) -> Array:
+        """Return the index of the class that `predict` gives these rows of `X_`."""
+
+    @abstractmethod
+    def _predicted_codes(self) -> Array:
+        """Return the index of each fitted row's likeliest class."""
+
+    @abstractmethod
     def _lacks_evidence(self, X: Matrix) -> Array:
         """Return which of the rows that passed `_check_rows` no label reaches."""
 
@@ -92,22 +107,6 @@ class GraphClassifier(PartlyLabelledMixin, BaseEstimator, metaclass=ABCMeta):
     def _check_rows(self, X: Data) -> Matrix:
         """Validate new rows. A sparse result may hold unsorted or repeated indices."""
         return check_matrix(self, X, reset=False)
-
-    def _predict(self, X: Matrix) -> Array:
-        """Return the index of the likeliest class of rows that passed `_check_rows`."""
-        return self._proba(X).argmax(axis=1)
-
-    def _proba_of_fitted(self, rows: Array) -> Array:
-        """Return what `predict_proba` gives for these rows of `X_`."""
-        return self._proba(self.X_[rows])
-
-    def _predict_fitted(self, rows: Array) -> Array:
-        """Return the index of the class that `predict` gives these rows of `X_`."""
-        return self._proba_of_fitted(rows).argmax(axis=1)
-
-    def _predicted_codes(self) -> Array:
-        """Return the index of each fitted row's likeliest class."""
-        return first_largest(*self.label_distributions_.T)
 
     def _bytes_per_class(self) -> int:
         """Return about how much memory each class takes: some row and pattern vectors."""

@@ -219,15 +219,13 @@ class GraphSmoothedClassifier(GraphClassifier):
         """Look up the rows of `X` that were fitted, and answer for the others by their patterns."""
         X = canonical(X)
         found = self._index.find(matrix_keys(X, distinct_columns=True))
-        new = found < 0
-        if new.all() and len(new) <= _BLOCK:
+        new, known = np.flatnonzero(found < 0), found >= 0
+        if len(new) == len(found) <= _BLOCK:  # spares a copy of the rows
             return for_new(self.graph_.patterns_of(X))
         answers = np.empty((len(found), *fitted.shape[1:]), fitted.dtype)
-        if not new.all():
-            answers[~new] = fitted[self._stand_ins(found[~new])]
-        for block in slices(0, len(found), _BLOCK):
-            if len(rows := block.start + np.flatnonzero(new[block])):
-                answers[rows] = for_new(self.graph_.patterns_of(X[rows]))
+        answers[known] = fitted[self._stand_ins(found[known])]
+        for block in slices(0, len(new), _BLOCK):
+            answers[new[block]] = for_new(self.graph_.patterns_of(X[new[block]]))
         return answers
 
     def _proba(self, X: Matrix) -> Array:

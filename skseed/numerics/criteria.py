@@ -1,4 +1,4 @@
-"""What a selection criterion is, and the one loop that picks a batch by any of them."""
+"""What a selection criterion is, and how a batch is picked by any of them."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -148,9 +148,7 @@ class Candidates:
         rows = np.asarray(np.flatnonzero(self._due & (values > threshold)))
         if not len(rows):
             return rows, np.empty(0)
-        if self._rank is not None:
-            rows = rows[np.argsort(self._rank[rows])]
-        rows = rows[np.sort(np.unique(np.asarray(self._keys[rows]), return_index=True)[1])]
+        rows = self._one_of_each(rows, np.asarray(self._keys[rows]))
         return rows, np.asarray(values[rows])
 
     def __len__(self) -> int:
@@ -159,8 +157,11 @@ class Candidates:
     def distinct(self) -> Array:
         """Return one row of each kind that is due, in the order in which they win ties."""
         rows = np.flatnonzero(np.asarray(self._due))
-        rows = rows if self._rank is None else rows[np.argsort(self._rank[rows])]
-        return rows[~pd.Index(np.asarray(self._keys)[rows]).duplicated()]
+        return self._one_of_each(rows, np.asarray(self._keys)[rows])
+
+    def _one_of_each(self, rows: Array, keys: Array) -> Array:
+        order = slice(None) if self._rank is None else np.argsort(self._rank[rows])
+        return rows[order][~pd.Index(keys[order]).duplicated()]
 
     def take_all(self, rows: Array) -> None:
         """Remove picked rows."""
@@ -175,8 +176,7 @@ class Candidates:
         return bool(key == EMPTY_KEY)
 
 
-def _best_exact(criterion: Criterion, candidates: Candidates) -> tuple[int, float]:
-    values = criterion.values()
+def _best_exact(criterion: Criterion, candidates: Candidates, values: Any) -> tuple[int, float]:
     best, goodness = candidates.best(values)
     if not criterion.bounded:
         return best, goodness
@@ -193,13 +193,17 @@ def _best_exact(criterion: Criterion, candidates: Candidates) -> tuple[int, floa
     return best, goodness
 
 
+def _take_best(criterion: Criterion, candidates: Candidates, values: Any) -> tuple[int, float]:
+    row, goodness = _best_exact(criterion, candidates, values)
+    return row, criterion.floor if candidates.take(row) else goodness
+
+
 def _pick(criterion: Criterion, candidates: Candidates, size: int) -> list[tuple[int, float]]:
     picks: list[tuple[int, float]] = []
     for _ in range(size):
         if picks:
             criterion.assume(picks[-1][0])
-        row, value = _best_exact(criterion, candidates)
-        picks.append((row, criterion.floor if candidates.take(row) else value))
+        picks.append(_take_best(criterion, candidates, criterion.values()))
     return picks
 
 
@@ -207,8 +211,9 @@ def _pick_from_shortlist(
     criterion: Criterion, candidates: Candidates, size: int
 ) -> list[tuple[int, float]]:
     """Pick the best row, then follow only a shortlist. Copies and empty rows make up the rest."""
-    picks, rows = _pick(criterion, candidates, 1), candidates.distinct()
-    at_first = np.asarray(criterion.values())
+    values = criterion.values()
+    picks = [_take_best(criterion, candidates, values)]
+    rows, at_first = candidates.distinct(), np.asarray(values)
     rows = rows[np.sort(criterion.shortlist(rows, at_first[rows], size))]
     narrowed, place = criterion.narrowed(np.append(rows, picks[0][0])), len(rows)
     closed = np.zeros(len(rows) + 1)

@@ -241,9 +241,7 @@ class PatternGraph(PatternOperator):
             return [column.copy() for column in pair.T]
         projected = []
         for batch in slices(0, len(vectors), _WIDTH):
-            table = new_table(self.n_patterns, len(vectors[batch]), np.float64)
-            for column, vector in zip(table.T, vectors[batch], strict=False):
-                column[:] = vector
+            table = as_table(np.array(vectors[batch]).T)
             products = times(self._X, table).T[: len(vectors[batch])]
             projected += [self._scale * product for product in products]
         return projected

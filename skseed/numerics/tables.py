@@ -72,8 +72,7 @@ def add_outer(
 
 
 @njit(cache=True, nogil=True)
-def add_products(data: Array, indices: Array, indptr: Array, table: Array, out: Array) -> None:
-    """Add X·table to `out`, for the parts of a CSR matrix X."""
+def _add_products(data: Array, indices: Array, indptr: Array, table: Array, out: Array) -> None:
     for row in range(len(out)):
         add_product(data, indices, indptr[row], indptr[row + 1], table, out, row)
 
@@ -84,19 +83,17 @@ def _add_outers(data: Array, indices: Array, indptr: Array, steps: Array, table:
         add_outer(data, indices, indptr[row], indptr[row + 1], steps, row, table)
 
 
-def add_rows(X: Matrix, rows: slice, table: Array, out: Array) -> None:
-    """Add to `out` the product of a range of the rows of dense or CSR `X` with `table`."""
-    if sp.issparse(X):
-        add_products(X.data, *structure(X, rows), table, out)
-    else:
-        out += X[rows] @ table
-
-
 def times(X: Matrix, table: Array) -> Array:
-    """Return X·table, as a table."""
+    """Return X·table for dense or CSR `X`, as a table."""
     out = new_table(X.shape[0], table.shape[1], table.dtype)
-    work = X.size * table.shape[1]
-    thread_map(lambda rows: add_rows(X, rows, table, out[rows]), blocks(len(out), work))
+
+    def fill(rows: slice) -> None:
+        if sp.issparse(X):
+            _add_products(X.data, *structure(X, rows), table, out[rows])
+        else:
+            out[rows] = X[rows] @ table
+
+    thread_map(fill, blocks(len(out), X.size * table.shape[1]))
     return out
 
 

@@ -13,7 +13,7 @@ from scipy import sparse
 from skseed._typing import Array, Matrix
 from skseed.numerics.neighbors._ranking import LOW_HALF, empty_heaps, make_key, offer, positions_of
 from skseed.numerics.prefetch import prefetch
-from skseed.numerics.threads import structure, thread_map
+from skseed.numerics.threads import slices, structure, thread_map
 
 #: The search is exact if comparing all pairs of rows reads no more entries than this.
 EXACT_WORK = 250_000_000
@@ -42,9 +42,7 @@ class Postings:
 
     @staticmethod
     def for_blocks(function: Callable[[Array], None], which: Array) -> None:
-        thread_map(
-            function, [which[start : start + _BLOCK] for start in range(0, len(which), _BLOCK)]
-        )
+        thread_map(function, [which[block] for block in slices(0, len(which), _BLOCK)])
 
     @staticmethod
     def convert(X: Matrix) -> Matrix:
