@@ -6,8 +6,9 @@ import pandas as pd
 import pytest
 
 from skseed import Project
+from skseed.project._sitting import Sitting
 from skseed.project._store import Transaction
-from tests.project.samples import TICKETS, TRUTH, teach
+from tests.project.samples import TICKETS, TRUTH, teach, think
 
 
 def shown(out):
@@ -112,7 +113,10 @@ def test_an_answer_that_cannot_be_stored_is_asked_again(skseed, seeded, monkeypa
     assert len(set(shown(out))) == 1
 
 
-def test_it_says_when_labels_have_stopped_helping_and_when_none_are_left(skseed, project):
+def test_it_says_when_labels_have_stopped_helping_and_when_none_are_left(
+    skseed, project, monkeypatch
+):
+    monkeypatch.setattr(Sitting, "think", think)  # keys never wait for the check, so the user must
     teach(project, *TICKETS["id"][:56])
     out = skseed("label", "p.skseed", keys="\r\r\r\ru\rq").out
     assert "good place to stop" in out

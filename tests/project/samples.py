@@ -4,6 +4,8 @@ import random
 
 import pandas as pd
 
+from skseed.project._sitting import Sitting
+
 WORDS = {
     "card": "card lost stolen blocked pin wallet chip",
     "refund": "refund money returned merchant order purchase shop",
@@ -34,3 +36,10 @@ def fill_in(path):
 
 def teach(project, *ids):
     return project.teach(ids, [TRUTH[id] for id in ids])
+
+
+def think(sitting, start=Sitting.think):
+    """Start a sitting's background work, and read the row for as long as that takes."""
+    start(sitting)
+    for thread in (sitting._worker, sitting._checker):
+        thread.submit(int).result()

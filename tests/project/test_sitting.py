@@ -1,23 +1,18 @@
 from contextlib import closing
+from threading import Event
 
 import pytest
 
-from skseed import Project
+from skseed import Project, SeedSelector
 from skseed.project._model import Model
 from skseed.project._sitting import Sitting
-from tests.project.samples import TICKETS, TRUTH, teach
+from tests.project.samples import TICKETS, TRUTH, teach, think
 
 
 @pytest.fixture
 def sitting(seeded):
     with closing(Sitting(seeded)) as sitting:
         yield sitting
-
-
-def think(sitting):
-    sitting.think()
-    for thread in (sitting._worker, sitting._checker):
-        thread.submit(int).result()
 
 
 @pytest.mark.parametrize("label", ["card", "login", "refund", None])
@@ -57,4 +52,17 @@ def test_it_notices_when_labels_stop_helping(sitting):
     for _ in range(24):
         sitting.answer(sitting.question, TRUTH[sitting.question.id])
     think(sitting)
+    assert sitting.check.settled
+
+
+def test_a_slow_check_holds_up_no_answer_and_shows_once_it_ends(sitting, monkeypatch):
+    may_end = Event()
+    monkeypatch.setattr(SeedSelector, "has_settled", lambda self: may_end.wait(60))
+    for _ in range(3):
+        sitting.think()
+        sitting.answer(sitting.question, TRUTH[sitting.question.id])
+    before = sitting.check
+    may_end.set()
+    think(sitting)
+    assert before is None
     assert sitting.check.settled
