@@ -128,18 +128,19 @@ def vote(X, rules, n_classes):
 
 
 def cost(f, g, n_classes):
-    both, total = (f >= 0) & (g >= 0), 0
+    """Return how many rows the classes lack for a finite cost, and the cost."""
+    both, lacking, total = (f >= 0) & (g >= 0), 0, 0
+    disagreed = np.sum(f[both] != g[both])
     for own in (f, g):
-        disagreed = np.sum(f[both] != g[both])
-        fewest = np.bincount(own[both], minlength=n_classes).min()
-        if fewest <= disagreed:
-            return np.inf
-        total += disagreed / (fewest - disagreed) * np.sum(own >= 0) + np.sum(own < 0)
-    return total / 2
+        sizes = np.bincount(own[both], minlength=n_classes)
+        lacking += np.maximum(disagreed + 1 - sizes, 0).sum()
+        if not lacking:
+            total += disagreed / (sizes.min() - disagreed) * np.sum(own >= 0) + np.sum(own < 0)
+    return lacking, np.inf if lacking else total / 2
 
 
 def greedy_agreement(X, rules, views, n_classes):
-    """Extend `rules`, which must have a finite cost, and return them with each round's cost."""
+    """Extend `rules`, and return them with each round's cost."""
     sides = [[rule for rule in rules if view[rule[0]]] for view in views]
     rules, turn = list(rules), 0
     costs = [cost(*(vote(X, side, n_classes) for side in sides), n_classes)]
@@ -151,10 +152,10 @@ def greedy_agreement(X, rules, views, n_classes):
                 for f in np.flatnonzero(views[side])
                 for label in set(other[X[:, f] > 0]) - {-1}
             ]
-            if (best := min(options))[0] < costs[-1]:
+            if options and (best := min(options))[0] < costs[-1]:
                 break
         else:
-            return rules, costs
+            return rules, [value for _, value in costs]
         turn = side
         sides[side].append(best[1:])
         rules.append(best[1:])

@@ -21,8 +21,8 @@ from skseed import (
     YarowskyClassifier,
     agreement,
 )
+from skseed.numerics.cheapest_rule import Memory, Tally
 from skseed.numerics.decision_lists import Counts, Incidence
-from skseed.numerics.greedy_agreement import Tally
 from tests.estimators import literal_rules as literal
 
 SEEDS = {0: 0, 8: 1, 16: 2}
@@ -110,6 +110,37 @@ def test_greedy_agreement_takes_the_cheapest_rule_each_round(n_classes, seed):
         f, g = model.predict_views(X)
         bounds = [agreement.partial_error_bound(*pair).value for pair in ((f, g), (g, f))]
         assert model.history_["error_bound"].iloc[-1] == pytest.approx(np.mean(bounds))
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize(("n_classes", "noise"), [(3, 0.5), (4, 0.7), (5, 0.3)])
+@some_data
+def test_greedy_agreement_heads_for_a_bound_while_there_is_none(n_classes, noise, seed):
+    X, _ = literal.two_views(150, n_classes, width=4, noise=noise, seed=seed)
+    first = np.arange(X.shape[1]) < 4 * n_classes
+    seeds = {4 * k: k % n_classes for k in range(2 * n_classes)}
+    model = GreedyAgreementClassifier(seeds, views=(first, ~first)).fit(X)
+    rules, costs = literal.greedy_agreement(X, seeds.items(), (first, ~first), n_classes)
+    assert np.isinf(costs[:2]).all()
+    assert rules_of(model) == rules
+    assert_allclose(model.history_["cost"], costs)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("n_classes", [2, 3, 4])
+@some_data
+def test_remembered_effects_rule_out_no_cheapest_rule(n_classes, seed, monkeypatch):
+    rng = np.random.default_rng(seed)
+    X = 1.0 * (rng.random((2000, 60)) < rng.uniform(0.005, 0.08, 60))
+    seeds, first = {k: k // 2 for k in range(2 * n_classes)}, np.arange(60) % 2 == 0
+    model = GreedyAgreementClassifier(seeds, views=(first, ~first), max_iter=100)
+    rules = rules_of(model.fit(X))
+
+    def forget(memory, data, columns):
+        memory.used[:], memory.drift[:] = 0, 1
+
+    monkeypatch.setattr(Memory, "note", forget)
+    assert rules == rules_of(model.fit(X))
 
 
 def test_the_cost_of_a_known_pair():
