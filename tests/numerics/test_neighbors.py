@@ -27,13 +27,14 @@ def assert_cosines_are_true(queries, rows, found):
     assert all(len(set(row[row >= 0])) == (row >= 0).sum() for row in indices)
 
 
-@pytest.mark.parametrize("padding", [0, 60], ids=["dense", "sparse"])
+@pytest.mark.parametrize("store", [np.asarray, sp.csr_array])
+@pytest.mark.parametrize("padding", [0, 60], ids=["full", "thin"])
 @given(
     X=arrays(float, (12, 5), elements=st.sampled_from([0, 0, 0, 1, 2, -1])), k=st.integers(1, 14)
 )
-def test_small_input_is_searched_exactly(padding, X, k):
+def test_small_input_is_searched_exactly(store, padding, X, k):
     X = normalize(np.pad(X, ((0, 0), (0, padding))))
-    index = NeighborIndex(X)
+    index = NeighborIndex(store(X))
     graph, answers = index.graph(k), index.query(X[::-1], k)
     assert_allclose(graph[1], largest_cosines(X, X, k, others_only=True), atol=1e-6)
     assert_allclose(answers[1], largest_cosines(X[::-1], X, k), atol=1e-6)
@@ -42,16 +43,16 @@ def test_small_input_is_searched_exactly(padding, X, k):
     assert (graph[0] != np.arange(12)[:, None]).all()
 
 
-@pytest.fixture(params=["sparse", "dense"])
+@pytest.fixture(params=["sparse", "dense", "half full"])
 def approximated(request, monkeypatch):
     """Rows of which a query reads about a fifth."""
     monkeypatch.setattr("skseed.numerics.neighbors._postings.EXACT_WORK", 0)
     monkeypatch.setattr("skseed.numerics.neighbors._postings._budget", lambda n_rows: 300)
     monkeypatch.setattr("skseed.numerics.neighbors._cells.BUDGET", 400)
     X = topics(2000, 600, 20, 20)[0]
-    if request.param == "dense":
+    if request.param != "sparse":
         X = X @ np.random.default_rng(0).standard_normal((600, 32))
-    return normalize(X)
+    return normalize(sp.csr_array(X * (X > 0)) if request.param == "half full" else X)
 
 
 def test_a_bounded_search_finds_nearly_the_best(approximated):
@@ -60,6 +61,16 @@ def test_a_bounded_search_finds_nearly_the_best(approximated):
     assert not index._index.exact
     assert_cosines_are_true(approximated, approximated, found)
     assert found[1].sum() > 0.98 * best.sum()
+
+
+def test_new_rows_that_are_a_third_full_find_their_nearest():
+    rng = np.random.default_rng(0)
+    pixels = rng.standard_normal((6100, 6)) @ rng.standard_normal((6, 200))
+    X = normalize(sp.csr_array(pixels * (pixels > 1)))
+    index = NeighborIndex(X[:6000])
+    assert sp.issparse(index._index.rows)
+    best = largest_cosines(X[6000:], X[:6000], 10)
+    assert_allclose(index.query(X[6000:], 10)[1], best, atol=1e-4)
 
 
 def test_an_answer_depends_on_neither_the_batch_nor_the_threads(approximated, monkeypatch):

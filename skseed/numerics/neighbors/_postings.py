@@ -8,12 +8,11 @@ from collections.abc import Callable
 
 import numpy as np
 from numba import njit
-from scipy import sparse
 
 from skseed._typing import Array, Matrix
 from skseed.numerics.neighbors._ranking import LOW_HALF, empty_heaps, make_key, offer, positions_of
 from skseed.numerics.prefetch import prefetch
-from skseed.numerics.threads import slices, structure, thread_map
+from skseed.numerics.threads import slices, thread_map
 
 #: The search is exact if comparing all pairs of rows reads no more entries than this.
 EXACT_WORK = 250_000_000
@@ -44,32 +43,15 @@ class Postings:
     def for_blocks(function: Callable[[Array], None], which: Array) -> None:
         thread_map(function, [which[block] for block in slices(0, len(which), _BLOCK)])
 
-    @staticmethod
-    def convert(X: Matrix) -> Matrix:
-        """Return a float32 CSR copy in which equal rows are stored alike."""
-        X = sparse.csr_array(X, dtype=np.float32, copy=True)
-        X.sum_duplicates()
-        X.eliminate_zeros()
-        return X
-
-    def shortlist(self, queries: Matrix, salts: Array, k: int, effort: int) -> Array:
+    def shortlist(self, queries: Matrix, salts: Array, k: int) -> Array:
         """Return rows that are likely to include each query's `k` nearest, padded with -1."""
         heaps = empty_heaps(len(salts), k + 16 if self.exact else 3 * k + 48)
         scores = np.zeros(self.rows.shape[0], np.int32)
         columns, weights = queries.indices.astype(np.int64), _fixed_point(queries.data)
         starts, stops = self.starts[columns], self.starts[columns + 1]
         indptr = queries.indptr.astype(np.int64)
-        budget = self.budget * effort
-        _scan(indptr, starts, stops, weights, salts, self.entries, budget, scores, heaps)
+        _scan(indptr, starts, stops, weights, salts, self.entries, self.budget, scores, heaps)
         return positions_of(heaps, salts)
-
-    def similarities(self, queries: Matrix, candidates: Array) -> Array:
-        """Return the dot product of each query with each of its candidates."""
-        out = np.zeros(candidates.shape, np.float32)
-        spread = np.zeros(self.rows.shape[1], np.float32)
-        asking, indexed = ((X.data, *structure(X)) for X in (queries, self.rows))
-        _dots(asking, indexed, candidates, spread, out)
-        return out
 
 
 def _budget(n_rows: int) -> int:
@@ -189,35 +171,3 @@ def _scan(
                     scored[count] = np.int64(score) << 32 | row
                     count += score > 0
         _offer_best(scored[:count], salts[i], heaps[i])
-
-
-@njit(cache=True, nogil=True)
-def _dots(
-    queries: tuple[Array, ...],
-    rows: tuple[Array, ...],
-    candidates: Array,
-    spread: Array,
-    out: Array,
-) -> None:
-    query_data, query_indices, query_indptr = queries
-    data, indices, indptr = rows
-    for i in range(len(out)):
-        for p in range(query_indptr[i], query_indptr[i + 1]):
-            spread[query_indices[p]] = query_data[p]
-        for j in range(out.shape[1]):
-            # Waiting for scattered rows would otherwise take most of the time on large input.
-            if j + 16 < out.shape[1]:
-                prefetch(indptr, candidates[i, j + 16])
-            if j + 8 < out.shape[1] and candidates[i, j + 8] >= 0:
-                start = np.int64(indptr[candidates[i, j + 8]])
-                for position in (start, start + 16):
-                    prefetch(indices, position)
-                    prefetch(data, position)
-            row = candidates[i, j]
-            if row >= 0:
-                total = 0.0
-                for p in range(indptr[row], indptr[row + 1]):
-                    total += np.float64(data[p]) * spread[indices[p]]
-                out[i, j] = total
-        for p in range(query_indptr[i], query_indptr[i + 1]):
-            spread[query_indices[p]] = 0

@@ -4,10 +4,12 @@ from collections.abc import Callable
 
 import numpy as np
 from scipy import sparse
+from sklearn.utils.extmath import row_norms
 
 from skseed._typing import Array, Matrix
 from skseed.numerics.neighbors._cells import Cells
 from skseed.numerics.neighbors._copies import Copies, hash_rows
+from skseed.numerics.neighbors._cosines import cosines_of
 from skseed.numerics.neighbors._descent import links_both_ways, two_steps_away
 from skseed.numerics.neighbors._postings import Postings
 from skseed.numerics.neighbors._ranking import LOW_HALF, best_first, no_neighbors
@@ -19,8 +21,6 @@ _SPARE = 8
 _WORTHWHILE = 0.02
 _SAMPLE = 512
 _ROUNDS = 5
-# New rows have no descent to make up for a poor shortlist, so they read more of the index.
-_QUERY_EFFORT = 3
 
 
 class NeighborIndex:
@@ -50,12 +50,24 @@ class NeighborIndex:
         rng = np.random.default_rng(seed)
         self.shape = X.shape
         self._key = rng.integers(LOW_HALF)
-        dense = _is_dense(X)
-        rows = Cells.convert(X) if dense else Postings.convert(X)
+        full = 10 * (X.nnz if sparse.issparse(X) else np.count_nonzero(X)) > np.prod(X.shape)
+        self._dense = full and not sparse.issparse(X)
+        rows = self._stored(X)
         self._copies = Copies(rows, rng)
         if len(self._copies.firsts) < rows.shape[0]:
             rows = rows[self._copies.firsts]
-        self._index = Cells(rows, rng) if dense else Postings(rows)
+        # In full rows no few columns decide, so reading parts of columns would miss the nearest.
+        cells = self._dense or (full and (row_norms(rows) > 0.999).all())
+        self._index = Cells(rows, rng) if cells else Postings(rows)
+
+    def _stored(self, X: Matrix) -> Matrix:
+        """Return rows in single precision and the index's form, with equal ones stored alike."""
+        if self._dense:
+            return np.ascontiguousarray(X.toarray() if sparse.issparse(X) else X, dtype=np.float32)
+        X = sparse.csr_array(X, dtype=np.float32, copy=True)
+        X.sum_duplicates()
+        X.eliminate_zeros()
+        return X
 
     def graph(self, k: int) -> tuple[Array, Array]:
         """Return the `k` nearest other rows of each indexed row."""
@@ -67,7 +79,7 @@ class NeighborIndex:
             index.rows,
             salts,
             index.order,
-            lambda block, rows: index.shortlist(rows, salts[block], needed, effort=1),
+            lambda block, rows: index.shortlist(rows, salts[block], needed),
             found,
         )
         if not index.exact:
@@ -82,14 +94,14 @@ class NeighborIndex:
                 f"{self.shape[1]}. Transform both with the same vectorizer."
             )
         index = self._index
-        queries = index.convert(queries)
+        queries = self._stored(queries)
         salts = self._salts(queries)
         found = no_neighbors(len(salts), k)
         self._rank(
             queries,
             salts,
             np.arange(len(salts)),
-            lambda block, rows: index.shortlist(rows, salts[block], k, _QUERY_EFFORT),
+            lambda block, rows: index.shortlist(rows, salts[block], k),
             found,
         )
         return self._copies.expand_queries(found, salts)
@@ -112,7 +124,7 @@ class NeighborIndex:
         def rank(block: Array) -> None:
             rows = queries[block]
             candidates = propose(block, rows)
-            cosines = self._index.similarities(rows, candidates)
+            cosines = cosines_of(rows, self._index.rows, candidates)
             best = best_first(candidates, cosines, salts[block], indices.shape[1])
             indices[block], similarities[block] = best
 
@@ -140,9 +152,3 @@ class NeighborIndex:
             if len(which) < _SAMPLE:
                 break
             links = links_both_ways(indices)
-
-
-def _is_dense(X: Matrix) -> bool:
-    """Go by the share of non-zeros. A sparse matrix is converted only if that makes it smaller."""
-    size = X.shape[0] * X.shape[1]
-    return 2 * X.nnz > size if sparse.issparse(X) else 10 * np.count_nonzero(X) > size
