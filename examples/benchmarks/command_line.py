@@ -35,7 +35,7 @@ def run(command, repeats=1):
 
 def report(what, time, base=None, name=""):
     share = f"{time / base:8.2f} x {name}" if base else ""
-    print(f"{what:52}{time:9.3f} s{share}", flush=True)
+    print(f"{what:56}{time:9.3f} s{share}", flush=True)
 
 
 class Terminal:
@@ -103,9 +103,13 @@ def main():
             for name, quantile in ("median", 0.5), ("9 in 10", 0.9), ("longest", 1):
                 what = f"key to next row, after {pause:g} s of reading: {name}"
                 report(what, np.quantile(waits, quantile), peer, "LinearSVC")
-        terminal.process.terminate(force=True)
-        terminal = Terminal(truth)
-        report("label, to the first row, after a kill", terminal.opening, init, "init")
+        for pause in 0, 1:
+            time.sleep(pause)
+            terminal.process.terminate(force=True)
+            terminal = Terminal(truth)
+            what = f"label, to the first row, after a kill {pause} s after a key"
+            report(what, terminal.opening, init, "init")
+            terminal.answer(0)
         terminal.process.terminate(force=True)
         sizes = [Path(name).stat().st_size / 1e6 for name in ("p.skseed", "news.csv")]
         print("The project takes {:.0f} MB, and the CSV file {:.0f} MB.".format(*sizes))

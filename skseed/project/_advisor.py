@@ -39,8 +39,9 @@ class Advisor:
 
     def question(self, answers: Answers, row: int | None = None) -> Question | None:
         """Return a row, by default the one to label next. None means that no row is left."""
-        if row is None and self._latest is None and (batch := self._noted(answers)):
-            return self._first(batch)
+        is_first = row is None and self._latest is None
+        if is_first and (noted := self._noted("batch", answers) or self._noted("row", answers)):
+            return self._first(noted)
         model = self.model(answers)
         return self._first(model.suggest(model.query(1) if row is None else [row]))
 
@@ -51,17 +52,25 @@ class Advisor:
 
     def batch(self, answers: Answers, size: int) -> list[Question]:
         """Return the rows to label next, and note them in the file for the next program."""
-        batch = self._noted(answers) if size <= _NOTED_ROWS else None
+        batch = self._noted("batch", answers) if size <= _NOTED_ROWS else None
         if batch is None:
             model = self.model(answers)
             batch = model.suggest(model.query(max(size, _NOTED_ROWS)))
             if size <= _NOTED_ROWS:
-                self._store.keep("batch", answers_key(answers), [json.dumps(batch).encode()])
+                self._note("batch", answers, batch)
         return self._questions(batch[:size])
 
-    def _noted(self, answers: Answers) -> list[Any] | None:
+    def note_row(self, answers: Answers) -> None:
+        """Note only the row to label next, which costs far less than a batch."""
+        model = self.model(answers)
+        self._note("row", answers, model.suggest(model.query(1)))
+
+    def _note(self, name: str, answers: Answers, suggestions: list[Any]) -> None:
+        self._store.keep(name, answers_key(answers), [json.dumps(suggestions).encode()])
+
+    def _noted(self, name: str, answers: Answers) -> list[Any] | None:
         with self._store.reading() as tables:
-            return json.loads(b"".join(tables.cached("batch", answers_key(answers))) or "null")
+            return json.loads(b"".join(tables.cached(name, answers_key(answers))) or "null")
 
     def _first(self, suggestions: list[Any]) -> Question | None:
         return next(iter(self._questions(suggestions[:1])), None)

@@ -81,7 +81,9 @@ class Sitting:
             model = self._worker.submit(self._advisor.model, self._answers)
             check = self._checker.submit(self._check, model, counts.total(), self._pressed)
             self._checks.append(check)
-        self._foresee(question, [*likely[1:2], None, *likely[2:]])
+        self._foresee(question, likely[1:2])
+        self._worker.submit(self._note, self._answers, self._pressed)
+        self._foresee(question, [None, *likely[2:]])
 
     def expect(self, question: Question, typed: str) -> None:
         """Think only about the class whose name is being typed, once it is clear which."""
@@ -102,6 +104,11 @@ class Sitting:
             if all(answers != self._answers | more for answers, _ in self._foreseen):
                 future = self._worker.submit(self._advisor.question_after, self._answers, more)
                 self._foreseen.append((self._answers | more, future))
+
+    def _note(self, answers: Answers, pressed: Event) -> None:
+        """In a pause, leave the next sitting a quick start even if this one is killed."""
+        if not pressed.is_set():
+            self._advisor.note_row(answers)
 
     def _check(self, model: "Future[Model]", n_labels: int, pressed: Event) -> Check | None:
         """Give way to someone who answers quickly, unless the last check is long past."""

@@ -33,6 +33,18 @@ def test_so_is_the_question_after_a_class_that_is_being_typed(sitting, monkeypat
     assert sitting.question.id != first.id
 
 
+@pytest.mark.parametrize("words", [None, "wallet"])
+def test_after_a_kill_in_a_pause_the_next_row_needs_no_model(sitting, monkeypatch, words):
+    sitting.answer(sitting.question, "card")
+    expected = sitting.question
+    if words:
+        sitting.search(words)
+        assert sitting.question != expected
+    think(sitting)
+    monkeypatch.delattr(Model, "open")
+    assert Project("p.skseed").question().id == expected.id
+
+
 def test_answers_from_another_program_count_at_once_and_are_not_undone(sitting):
     think(sitting)
     first, other = sitting.question, Project("p.skseed")
