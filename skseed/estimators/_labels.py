@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import sklearn
 from sklearn.base import ClassifierMixin
-from sklearn.metrics import accuracy_score
 from sklearn.utils import check_consistent_length, column_or_1d
 
 from skseed._typing import Array, Data
@@ -127,4 +127,4 @@ class PartlyLabelledMixin(ClassifierMixin):
             )
         weights = None if sample_weight is None else np.asarray(sample_weight)[known]
         truth = labels.classes[labels.codes[known]]
-        return float(accuracy_score(truth, predicted[known], sample_weight=weights))
+        return float(sklearn.metrics.accuracy_score(truth, predicted[known], sample_weight=weights))

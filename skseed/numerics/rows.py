@@ -137,6 +137,8 @@ class RowIndex:
     def match(self, keys: Array, free: Array | None = None) -> Array:
         """Give each key a row of its own among the `free` ones, or -1 when none is left."""
         free = np.ones(len(self), dtype=bool) if free is None else free
+        if len(keys) == np.count_nonzero(free) and np.array_equal(keys, self.keys[free]):
+            return np.flatnonzero(free)  # as in each round of a loop that drops the taught rows
         return _match(self.distinct.get_indexer(keys), self.groups, len(self.distinct), free)
 
 

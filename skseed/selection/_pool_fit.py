@@ -11,10 +11,10 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
+import sklearn
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
 from sklearn.pipeline import Pipeline
-from sklearn.semi_supervised import LabelPropagation, LabelSpreading, SelfTrainingClassifier
 from xxhash import xxh3_128_digest
 
 from skseed._typing import Array, Data
@@ -28,7 +28,6 @@ from skseed.selection._data import as_matrix, is_matrix, row_keys, snapshot, tak
 
 #: Room for a vectoriser and a graph on each of several folds, or on two very large pools.
 CACHE_SIZE = 24
-_TAKE_MINUS_ONE = LabelPropagation, LabelSpreading, SelfTrainingClassifier
 
 
 def cache_weight(size: int) -> float:
@@ -191,14 +190,15 @@ class PoolFit:
     def _check_final(self) -> None:
         if not hasattr(self.final, "predict"):
             raise TypeError(f"The estimator must end in a classifier, not {self.final!r}.")
-        inner = (type(v).__name__ for v in self.final.get_params().values() if _takes_pool(v))
         if is_dask(self.pool.data) and not isinstance(self.template, LaplacianLabelPropagation):
             raise TypeError(
                 "A Dask array needs LaplacianLabelPropagation as the estimator, with no pipeline. "
                 "For another estimator, call compute() on it."
             )
-        if not _takes_pool(self.final) and (name := next(inner, None)):
-            outer = type(self.final).__name__
+        if _takes_pool(self.final):
+            return
+        if hidden := [inner for inner in self.final.get_params().values() if _takes_pool(inner)]:
+            outer, name = type(self.final).__name__, type(hidden[0]).__name__
             raise TypeError(
                 f"{outer} would hide the unlabelled rows from {name}. Write "
                 f"{outer}(WithPool({name}(), pool)), or give SeedSelector {name} itself."
@@ -246,7 +246,7 @@ class PoolFit:
         ):
             # Seed rules name their features, which scikit-learn does not pass down a pipeline.
             final.set_params(feature_names=self.feature_names())
-        self._coded = isinstance(final, _TAKE_MINUS_ONE)
+        self._coded = _takes_minus_one(final)
         if self._coded:
             self.final = final.fit(self.features, self.labels.codes)
         elif _takes_pool(final):
@@ -329,14 +329,23 @@ class PoolFit:
         if isinstance(self.final, GraphClassifier):
             return self.final._predicted_codes()
         predicted = getattr(self.final, "transduction_", None)
-        if predicted is None or isinstance(self.final, SelfTrainingClassifier):
+        if predicted is None or isinstance(
+            self.final, sklearn.semi_supervised.SelfTrainingClassifier
+        ):
             predicted = self.final.predict(self.features)
         return np.searchsorted(self.final.classes_, predicted)
 
 
+def _takes_minus_one(estimator: Any) -> bool:
+    known = sklearn.semi_supervised  # loaded on first use, which spares the commands its import
+    return isinstance(
+        estimator, known.LabelPropagation | known.LabelSpreading | known.SelfTrainingClassifier
+    )
+
+
 def _takes_pool(estimator: Any) -> bool:
     """Tell whether an estimator learns from unlabelled rows too."""
-    return hasattr(estimator, "missing_label") or isinstance(estimator, _TAKE_MINUS_ONE)
+    return hasattr(estimator, "missing_label") or _takes_minus_one(estimator)
 
 
 def missing_label_of(estimator: Any) -> Any:
