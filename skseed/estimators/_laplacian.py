@@ -29,7 +29,7 @@ from skseed.numerics.propagation_criteria import (
     PropagationCriterion,
     Rotations,
 )
-from skseed.numerics.tables import as_table, times
+from skseed.numerics.tables import new_table, times
 
 if TYPE_CHECKING:
     from skseed.numerics.dask_graph import DaskGraph
@@ -244,7 +244,10 @@ class LaplacianLabelPropagation(GraphClassifier):
 
     def _table(self) -> Array:
         def gather() -> Array:
-            return as_table(np.array([s.weights / len(s.seeds) for s in self._spreads]).T)
+            weights = np.array([spread.weights / len(spread.seeds) for spread in self._spreads])
+            table = new_table(self.n_features_in_, len(weights), np.float64)
+            table[self.graph_.columns, : len(weights)] = weights.T
+            return table
 
         return self._weights.get(None, gather)
 

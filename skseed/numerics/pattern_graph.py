@@ -79,6 +79,8 @@ class PatternOperator(ABC):
     n_rows: int
     n_entries: int
     column_sums: Array
+    #: The columns of X that are its patterns.
+    columns: Array | slice = slice(None)
     #: The most numbers in a batch of pattern vectors, unless four vectors have more.
     batch_limit = 2**21
 
@@ -167,7 +169,7 @@ class PatternOperator(ABC):
 
 
 class PatternGraph(PatternOperator):
-    """The graph on non-negative rows `X` held in memory, which it keeps without a copy.
+    """The graph on non-negative rows `X` held in memory, which it copies only to shrink them.
 
     Given the `index` of `X`, it merges equal rows. Given `column_sums`, `X` is one block of a
     larger graph, and its products with G are that block's share.
@@ -178,6 +180,10 @@ class PatternGraph(PatternOperator):
     ) -> None:
         self.n_rows = X.shape[0]
         self.column_sums = X.T @ np.ones(self.n_rows) if column_sums is None else column_sums
+        if column_sums is None and 0 < 2 * np.count_nonzero(self.column_sums) < X.shape[1]:
+            # Hashing leaves most columns empty, yet every step of a solve would visit them.
+            self.columns = np.flatnonzero(self.column_sums)
+            X, self.column_sums = X[:, self.columns], self.column_sums[self.columns]
         # Merging copies the distinct rows, which pays only when many repeat.
         self._node: Array | None = None
         self._copies: Array = np.ones(1)

@@ -9,7 +9,7 @@ from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import ConvergenceWarning
 
-from skseed import LaplacianLabelPropagation
+from skseed import LaplacianLabelPropagation, emr_goodness
 from tests.reference import Paper, first_labels, topics
 
 BETAS = [0.001, 0.01, 1, 100, 1000]
@@ -62,6 +62,23 @@ def test_any_small_matrix_follows_the_paper(X, y, beta):
     model = LaplacianLabelPropagation(beta).fit(X, y)
     assert_allclose(model.scores_, Paper(X, y, beta).scores, rtol=1e-7, atol=1e-15)
     assert_allclose(model.label_distributions_.sum(axis=1), 1)
+
+
+@pytest.mark.usefixtures("solver_path")
+@pytest.mark.parametrize("beta", [0.01, 100])
+def test_empty_columns_change_nothing_and_cost_no_memory(beta):
+    X, truth = topics(90, 60, 3, 8)
+    wide = sp.csr_array((X.data, 17_000 * X.indices, X.indptr), shape=(90, 2**20))
+    y = first_labels(truth[:80], 7)
+    narrow = LaplacianLabelPropagation(beta).fit(X[:80], y)
+    tracemalloc.start()
+    model = LaplacianLabelPropagation(beta).fit(wide[:80], y)
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert held < 2**23  # one vector over all the columns
+    assert_allclose(model.predict_proba(wide[80:]), narrow.predict_proba(X[80:]))
+    assert_allclose(emr_goodness(model, wide[7:80]), emr_goodness(narrow, X[7:80]))
+    assert model.top_patterns(1)[0][0][0] == 17_000 * narrow.top_patterns(1)[0][0][0]
 
 
 def test_scores_are_the_margins_of_a_ridge_regression():
