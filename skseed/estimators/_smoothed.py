@@ -217,7 +217,7 @@ class GraphSmoothedClassifier(GraphClassifier):
 
     def _answer(self, X: Matrix, fitted: Array, for_new: Callable[[Matrix], Array]) -> Array:
         """Look up the rows of `X` that were fitted, and answer for the others by their patterns."""
-        X = canonical(X)
+        X = canonical(X, sort=False)
         found = self._index.find(matrix_keys(X, distinct_columns=True))
         new, known = np.flatnonzero(found < 0), found >= 0
         if len(new) == len(found) <= _BLOCK:  # spares a copy of the rows

@@ -118,6 +118,14 @@ def test_unused_columns_change_nothing(model):
     assert wide.top_patterns(1)[0] == [(1000 + j, weight) for j, weight in model.top_patterns(1)[0]]
 
 
+def test_the_order_of_a_new_rows_entries_changes_nothing(model):
+    new = sp.csr_array(X[:20] + X[20:40])
+    new.sort_indices()
+    ends = new.indptr[-1] - new.indptr[::-1]
+    backwards = sp.csr_array((new.data[::-1], new.indices[::-1], ends), new.shape)
+    assert_allclose(model.predict_proba(backwards)[::-1], model.predict_proba(new), atol=1e-5)
+
+
 def test_patterns_of_a_class_are_its_own(model):
     for name, top in model.top_patterns(5).items():
         assert [column // 30 for column, _ in top] == [name] * 5
