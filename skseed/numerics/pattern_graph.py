@@ -178,6 +178,8 @@ class PatternGraph(PatternOperator):
     def __init__(
         self, X: Matrix, index: RowIndex | None = None, column_sums: Array | None = None
     ) -> None:
+        if not sp.issparse(X) and 10 * np.count_nonzero(X) < X.size:
+            X = sp.csr_array(X)
         self.n_rows = X.shape[0]
         self.column_sums = X.T @ np.ones(self.n_rows) if column_sums is None else column_sums
         if column_sums is None and 0 < 2 * np.count_nonzero(self.column_sums) < X.shape[1]:

@@ -12,8 +12,8 @@ from skseed.numerics.diffusion import Smoother, divided
 from skseed.numerics.neighbors import NeighborIndex
 from skseed.numerics.new_rows import LinearMap, NeighborMap
 from skseed.numerics.row_scaling import SearchRows, pattern_rows, similarities, to_length, unit_rows
-from skseed.numerics.tables import as_table, times, transposed_times
-from skseed.numerics.threads import blocks, serial_blas, thread_map
+from skseed.numerics.tables import as_table, new_table, times, transposed_times
+from skseed.numerics.threads import blocks, serial_blas, slices, thread_map
 
 #: The kernel's shares for a constant, the smoothed features and the unsmoothed ones.
 _CONSTANT, _SMOOTHED, _PLAIN = 0.08, 0.55, 0.18
@@ -94,8 +94,11 @@ def _project(unit: Matrix, basis: Array, mean: Array) -> Array:
 
 def _find_basis(unit: Matrix, mean: Array, smooth: Smoother, width: int, seed: int) -> Array:
     """Return orthonormal directions along which rows vary much, and smoothly over the graph."""
-    shape = unit.shape[1], min(width, *unit.shape)
-    basis = as_table(np.random.default_rng(seed).random(shape, dtype=np.float32) - 0.5)
+    width = min(width, *unit.shape)
+    basis = new_table(unit.shape[1], width)
+    rng = np.random.default_rng(seed)
+    for rows in slices(0, len(basis), 4096):  # at once, the copies would take longer than the draws
+        basis[rows, :width] = rng.random((len(basis[rows]), width), dtype=np.float32) - 0.5
     for _ in range(_POWER_STEPS):
         smoothed = smooth(_project(unit, basis, mean), _ROUGH)
         smoothed -= smoothed.mean(axis=0)
