@@ -26,7 +26,7 @@ else:
     gaps = abs(scores) if scores.ndim == 1 else np.ptp(np.partition(scores, -2)[:, -2:], axis=1)
     rows.iloc[gaps.argsort()[: int(sys.argv[1])]].to_csv("peer.csv")
 """
-NO_TEXT_OR_NO_OPTION = "dense, 384 columns", "beta=1,000", LARGEST
+NOT_TEXT = "hashed to a million columns", "a third full", "dense, 384 columns"
 
 
 def run(*arguments):
@@ -60,7 +60,7 @@ if __name__ == "__main__":
     table = {
         name: measure(*make(), **settings)
         for name, (make, settings) in INPUTS.items()
-        if name not in NO_TEXT_OR_NO_OPTION
+        if name not in (*NOT_TEXT, "beta=1,000", LARGEST)
     }
     print("milliseconds (times faster than the script)")
     print(pd.DataFrame.from_dict(table, orient="index").to_string())

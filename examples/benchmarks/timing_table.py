@@ -45,6 +45,17 @@ def embeddings():
     return normalize(X @ np.random.default_rng(0).standard_normal((2000, 384))), truth
 
 
+def activations():
+    X, truth = embeddings()
+    return normalize(sp.csr_matrix(X * (X > 0.02))), truth
+
+
+def hashed():
+    X, truth = synthetic(20_000, 20_000, 10)
+    places = np.sort(np.random.default_rng(0).choice(2**20, 20_000, replace=False))
+    return sp.csr_matrix((X.data, places[X.indices], X.indptr), (20_000, 2**20)), truth
+
+
 def usual():
     return synthetic(20_000, 20_000, 10, 40)
 
@@ -58,6 +69,8 @@ INPUTS = {
     "268 classes": (partial(synthetic, 20_000, 10_000, 268, 5), {}),
     "20 copies of each row": (duplicates, {}),
     "a pattern in every row": (shared_pattern, {}),
+    "hashed to a million columns": (hashed, {}),
+    "a third full": (activations, {}),
     "dense, 384 columns": (embeddings, {}),
     "beta=1,000": (usual, {"beta": 1000}),
     "batches of 500": (usual, {"size": 500}),
@@ -183,7 +196,7 @@ if __name__ == "__main__":
         for model, operation, ours, peer in results:
             text = cell(ours, ours / peer if model == "rules" else peer / ours)
             cells.setdefault(model, {}).setdefault(name, {})[operation] = text
-            print(f"{name:26}{model:9}{operation:32}{text}", flush=True)
+            print(f"{name:28}{model:9}{operation:32}{text}", flush=True)
     for model, rows in cells.items():
         unit = "passes over X" if model == "rules" else "times faster than the peer"
         print(f"\n{model}: milliseconds ({unit})")
