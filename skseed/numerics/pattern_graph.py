@@ -227,7 +227,11 @@ class PatternGraph(PatternOperator):
     def form_gram(self) -> Array:
         """Return G without keeping it."""
         Z = scale_rows(self._X, self._gram_scale)
-        return safe_sparse_dot(Z.T, Z, dense_output=True)
+        if not sp.issparse(Z) or 10 * Z.nnz <= Z.shape[0] * Z.shape[1]:
+            return safe_sparse_dot(Z.T, Z, dense_output=True)
+        # On rows this full, BLAS beats a sparse product.
+        tiles = (Z[rows].toarray() for rows in slices(0, Z.shape[0], 1024))
+        return sum(tile.T @ tile for tile in tiles)
 
     def project(self, vector: Array) -> Array:
         if not self._ranges:

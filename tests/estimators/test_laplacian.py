@@ -22,7 +22,9 @@ def chain(length):
 
 @pytest.mark.usefixtures("solver_path")
 @pytest.mark.parametrize("beta", BETAS)
-@pytest.mark.parametrize("shape", [(90, 60, 3, 8), (150, 600, 4, 4), (200, 6, 2, 2)])
+@pytest.mark.parametrize(
+    "shape", [(90, 60, 3, 8), (150, 600, 4, 4), (200, 6, 2, 2), (1100, 30, 3, 8)]
+)
 def test_scores_and_probabilities_follow_the_paper(beta, shape):
     X, truth = topics(*shape)
     y = first_labels(truth, 7)
