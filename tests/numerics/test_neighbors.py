@@ -73,6 +73,13 @@ def test_new_rows_that_are_a_third_full_find_their_nearest():
     assert_allclose(index.query(X[6000:], 10)[1], best, atol=1e-4)
 
 
+def test_full_rows_of_unequal_length_are_ranked_by_dot_product():
+    rng = np.random.default_rng(0)
+    X = sp.csr_array(normalize(rng.random((300, 8))) * rng.uniform(0.3, 1, (300, 1)))
+    best = largest_cosines(X, X, 5, others_only=True)
+    assert_allclose(NeighborIndex(X).graph(5)[1], best, atol=1e-6)
+
+
 def test_an_answer_depends_on_neither_the_batch_nor_the_threads(approximated, monkeypatch):
     index = NeighborIndex(approximated[:1900])
     together, graph = index.query(approximated[1900:], 5)[0], index.graph(5)[0]

@@ -11,7 +11,7 @@ from collections.abc import Callable
 import numpy as np
 from numba import njit
 from scipy import sparse
-from sklearn.utils.extmath import safe_sparse_dot
+from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
 from skseed._typing import Array, Matrix
 from skseed.numerics.neighbors._ranking import empty_heaps, make_key, offer, positions_of
@@ -39,6 +39,10 @@ class Cells:
         self.starts = np.append(0, np.cumsum(np.bincount(cells)))
         tiles = (_rounded(rows, self.order[tile]) for tile in slices(0, n_rows, _TILE))
         self.squares = np.concatenate([np.empty(0, np.int64), *map(_squares, tiles)])
+        if sparse.issparse(rows):
+            # Once short rows are padded to length 1, distance ranks as the dot product does.
+            lacks = 1 - row_norms(rows, squared=True)[self.order]
+            self.squares += np.where(lacks > 1e-4, lacks * _SCALE**2, 0).astype(np.int64)
 
     @staticmethod
     def for_blocks(function: Callable[[Array], None], which: Array) -> None:

@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils.extmath import row_norms
 
 from skseed._typing import Array, Matrix
 from skseed.numerics.neighbors._cells import Cells
@@ -57,8 +56,7 @@ class NeighborIndex:
         if len(self._copies.firsts) < rows.shape[0]:
             rows = rows[self._copies.firsts]
         # In full rows no few columns decide, so reading parts of columns would miss the nearest.
-        cells = self._dense or (full and (row_norms(rows) > 0.999).all())
-        self._index = Cells(rows, rng) if cells else Postings(rows)
+        self._index = Cells(rows, rng) if full else Postings(rows)
 
     def _stored(self, X: Matrix) -> Matrix:
         """Return rows in single precision and the index's form, with equal ones stored alike."""
