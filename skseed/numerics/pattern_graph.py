@@ -231,7 +231,7 @@ class PatternGraph(PatternOperator):
             return safe_sparse_dot(Z.T, Z, dense_output=True)
         # On rows this full, BLAS beats a sparse product.
         tiles = (Z[rows].toarray() for rows in slices(0, Z.shape[0], 1024))
-        return sum(tile.T @ tile for tile in tiles)
+        return sum((tile.T @ tile for tile in tiles), np.zeros((Z.shape[1], Z.shape[1])))
 
     def project(self, vector: Array) -> Array:
         if not self._ranges:
