@@ -16,6 +16,7 @@ from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
 from skseed._typing import Array, Matrix
 from skseed.numerics import sparse_products
+from skseed.numerics.density import is_full
 from skseed.numerics.rows import RowIndex
 from skseed.numerics.tables import as_table, new_table, times
 from skseed.numerics.threads import row_ranges, serial_blas, slices, structure, thread_map
@@ -178,7 +179,7 @@ class PatternGraph(PatternOperator):
     def __init__(
         self, X: Matrix, index: RowIndex | None = None, column_sums: Array | None = None
     ) -> None:
-        if not sp.issparse(X) and 10 * np.count_nonzero(X) < X.size:
+        if not (sp.issparse(X) or is_full(X)):
             X = sp.csr_array(X)
         self.n_rows = X.shape[0]
         self.column_sums = X.T @ np.ones(self.n_rows) if column_sums is None else column_sums
@@ -227,7 +228,7 @@ class PatternGraph(PatternOperator):
     def form_gram(self) -> Array:
         """Return G without keeping it."""
         Z = scale_rows(self._X, self._gram_scale)
-        if not sp.issparse(Z) or 10 * Z.nnz <= Z.shape[0] * Z.shape[1]:
+        if not (sp.issparse(Z) and is_full(Z)):
             return safe_sparse_dot(Z.T, Z, dense_output=True)
         # On rows this full, BLAS beats a sparse product.
         tiles = (Z[rows].toarray() for rows in slices(0, Z.shape[0], 1024))

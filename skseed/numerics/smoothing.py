@@ -8,6 +8,7 @@ import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 
 from skseed._typing import Array, Matrix
+from skseed.numerics.density import is_full
 from skseed.numerics.diffusion import Smoother, divided
 from skseed.numerics.neighbors import NeighborIndex
 from skseed.numerics.new_rows import LinearMap, NeighborMap
@@ -62,7 +63,7 @@ class SmoothedRows:
     def feature_map(self) -> LinearMap | NeighborMap:
         """What gives new rows their features. It is only prepared if there are any."""
         X = self.patterns
-        if sp.issparse(X) and 10 * X.nnz <= X.shape[0] * X.shape[1]:
+        if sp.issparse(X) and not is_full(X):
             return LinearMap(X, self.features)
         return NeighborMap(X, self.features, self.degrees, self.seed)
 

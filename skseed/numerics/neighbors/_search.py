@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from skseed._typing import Array, Matrix
+from skseed.numerics.density import is_full
 from skseed.numerics.neighbors._cells import Cells
 from skseed.numerics.neighbors._copies import Copies, hash_rows
 from skseed.numerics.neighbors._cosines import cosines_of
@@ -49,7 +50,7 @@ class NeighborIndex:
         rng = np.random.default_rng(seed)
         self.shape = X.shape
         self._key = rng.integers(LOW_HALF)
-        full = 10 * (X.nnz if sparse.issparse(X) else np.count_nonzero(X)) > np.prod(X.shape)
+        full = is_full(X)
         self._dense = full and not sparse.issparse(X)
         rows = self._stored(X)
         self._copies = Copies(rows, rng)
