@@ -78,9 +78,6 @@ class DaskGraph(PatternOperator):
     def gram_matrix(self) -> Array:
         return _add_up(self._each(_Block.form_gram))
 
-    def project(self, vector: Array) -> Any:
-        return self._join(self._each(_Block.project, vector))
-
     def project_all(self, vectors: Sequence[Array]) -> list[Any]:
         parts = dask.persist(*self._each(_Block.project_all, np.array(vectors)))
         joined = [self._join([part[k] for part in parts]) for k in range(len(vectors))]

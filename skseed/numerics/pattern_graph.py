@@ -95,12 +95,12 @@ class PatternOperator(ABC):
         """G itself, for few patterns."""
 
     @abstractmethod
+    def project_all(self, vectors: Sequence[Array]) -> list[Any]:
+        """Return the node vector Zv for each vector."""
+
     def project(self, vector: Array) -> Any:
         """Return the node vector Zv."""
-
-    def project_all(self, vectors: Sequence[Array]) -> list[Any]:
-        """Return the node vector Zv for each vector, perhaps faster than one by one."""
-        return [self.project(vector) for vector in vectors]
+        return self.project_all([vector])[0]
 
     @property
     @abstractmethod
@@ -234,11 +234,6 @@ class PatternGraph(PatternOperator):
         tiles = (Z[rows].toarray() for rows in slices(0, Z.shape[0], 1024))
         return sum((tile.T @ tile for tile in tiles), np.zeros((Z.shape[1], Z.shape[1])))
 
-    def project(self, vector: Array) -> Array:
-        if not self._ranges:
-            return self._scale * (self._X @ vector)
-        return self._project_with(sparse_products.project, vector)
-
     def _project_with(self, kernel: Callable[..., None], V: Array) -> Array:
         out = np.empty((len(self._scale), *V.shape[1:]))
         thread_map(
@@ -247,8 +242,10 @@ class PatternGraph(PatternOperator):
         return out
 
     def project_all(self, vectors: Sequence[Array]) -> list[Array]:
-        if not self._ranges or len(vectors) < 2:
-            return super().project_all(vectors)
+        if not self._ranges:
+            return [self._scale * (self._X @ vector) for vector in vectors]
+        if len(vectors) == 1:
+            return [self._project_with(sparse_products.project, vectors[0])]
         if len(vectors) == 2:
             pair = self._project_with(sparse_products.project_pair, np.column_stack(vectors))
             return [column.copy() for column in pair.T]
